@@ -1,0 +1,54 @@
+"""Bayesian networks with hidden nodes: declare them, count their parameters, learn them by EM."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bnlatent.assessment.comparison import compare as compare
+    from bnlatent.data.files import read_data as read_data
+    from bnlatent.formats.files import example as example
+    from bnlatent.formats.files import load as load
+    from bnlatent.formats.files import save as save
+    from bnlatent.formats.pgmpy_bridge import from_pgmpy as from_pgmpy
+    from bnlatent.inference.queries import impute as impute
+    from bnlatent.inference.queries import log_likelihood as log_likelihood
+    from bnlatent.inference.queries import posterior as posterior
+    from bnlatent.inference.queries import query as query
+    from bnlatent.inference.sampling import sample as sample
+    from bnlatent.learning.fitting import fit as fit
+    from bnlatent.learning.result import Fit as Fit
+    from bnlatent.network.counting import count as count
+    from bnlatent.network.direct import without_hidden as without_hidden
+    from bnlatent.network.network import Network as Network
+    from bnlatent.support.errors import BnlatentError as BnlatentError
+    from bnlatent.support.errors import BnlatentWarning as BnlatentWarning
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that counting does not wait for numba.
+_MODULES = {
+    "assessment.comparison": ["compare"],
+    "data.files": ["read_data"],
+    "formats.files": ["example", "load", "save"],
+    "formats.pgmpy_bridge": ["from_pgmpy"],
+    "inference.queries": ["impute", "log_likelihood", "posterior", "query"],
+    "inference.sampling": ["sample"],
+    "learning.fitting": ["fit"],
+    "learning.result": ["Fit"],
+    "network.counting": ["count"],
+    "network.direct": ["without_hidden"],
+    "network.network": ["Network"],
+    "support.errors": ["BnlatentError", "BnlatentWarning"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bnlatent' has no attribute {name!r}")
+    return getattr(import_module(f"bnlatent.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,1 @@
+"""Network files, and the bridge to pgmpy."""

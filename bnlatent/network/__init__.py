@@ -1,0 +1,1 @@
+"""The immutable network, its declaration and its parameter count."""

@@ -1,0 +1,61 @@
+"""How many numbers a network needs. Counts are exact integers, and no table is allocated."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from bnlatent.network.network import Network, require_network
+
+
+class NodeCount(NamedTuple):
+    states: int
+    parents: str
+    arithmetic: str
+    parameters: int
+
+
+@dataclass(frozen=True)
+class Count:
+    """A network's free parameters. Tied tables count once, under the node that owns them."""
+
+    nodes: dict[str, NodeCount]
+
+    @property
+    def total(self) -> int:
+        return sum(node.parameters for node in self.nodes.values())
+
+    @property
+    def by_node(self) -> pd.DataFrame:
+        index = pd.Index(list(self.nodes), name="node")
+        frame = pd.DataFrame(list(self.nodes.values()), index, dtype=object)
+        fits_64_bits = self.total < 2**63
+        return frame.infer_objects() if fits_64_bits else frame
+
+    def __int__(self) -> int:
+        return self.total
+
+    def __repr__(self) -> str:
+        return f"{self.by_node.to_string(max_rows=60)}\n\n{self.total:,} parameters"
+
+
+def count(network: Network) -> Count:
+    """The free parameters of a network, in all and node by node."""
+    require_network(network)
+    return Count({name: _count_node(network, name) for name in network})
+
+
+def cost_of_another(network: Network, name: str) -> int:
+    """The parameters that one more node like this one, with the same parents, would add."""
+    node = network[name]
+    is_tied = node.same_as or len(network.ties.get(name, ())) > 1
+    return 0 if is_tied else _count_node(network, name).parameters
+
+
+def _count_node(network: Network, name: str) -> NodeCount:
+    node = network[name]
+    states, parents = len(node.states or ()), ", ".join(node.parents)
+    if node.input or node.same_as:
+        return NodeCount(states, parents, "input" if node.input else f"same as {node.same_as}", 0)
+    parameters, arithmetic = node.family.count(network.shape(name))
+    return NodeCount(states, parents, arithmetic, parameters)

@@ -1,0 +1,158 @@
+"""The mapping in a network file, to a network and back."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from bnlatent.network import ranges
+from bnlatent.network.network import Network
+from bnlatent.network.node import BlockId, Node
+from bnlatent.network.tables import nested_table, read_table
+from bnlatent.network.values import Place, is_list
+from bnlatent.support import limits
+from bnlatent.support.arrays import Floats
+from bnlatent.support.errors import DeclarationError
+
+FORMAT = 1
+
+_TOP_KEYS = ("format", "name", "description", "nodes")
+_NODE_KEYS = (
+    *("states", "parents", "hidden", "input", "table", "same_as", "shared", "description"),
+)
+
+
+def declared_network(mapping: Any) -> Network:
+    top = Place()
+    content = top.mapping(mapping, "a mapping with the key `nodes`")
+    if str(content.get("format", FORMAT)) != str(FORMAT):
+        problem = f"format {content['format']} is not known to this release, which reads {FORMAT}."
+        raise (top / "format").error(f"{problem} Upgrade bnlatent.")
+    top.mapping(content, "a mapping", _TOP_KEYS)
+    entries = (top / "nodes").mapping(content.get("nodes", {}), "a mapping from names to nodes")
+    name, description = ((top / key).text(content.get(key, "")) for key in ("name", "description"))
+
+    nodes: list[Node] = []
+    origins: dict[str, tuple[str, dict[str, Any]]] = {}
+    arcs = states = 0
+    for key, entry in entries.items():
+        place = top / "nodes" / key
+        fields = _fields(entry, place)
+        for place_in_range, node in enumerate(_nodes(key, fields, place)):
+            nodes.append(node)
+            origins[node.name] = key, fields
+            arcs += len(node.parents)
+            states += 0 if place_in_range else len(node.states or ())
+            _check_limits(place, nodes=len(nodes), arcs=arcs, states=states)
+    try:
+        network = Network(nodes, name, description)
+        return network.with_tables(_tables(network, origins))
+    except DeclarationError as error:
+        if len(error.path) > 1 and error.path[1] in origins:
+            error.path = ("nodes", origins[error.path[1]][0], *error.path[2:])
+        raise
+
+
+def _check_limits(place: Place, **totals: int) -> None:
+    for kind, total in totals.items():
+        most = getattr(limits, kind.upper())
+        if total > most:
+            raise place.error(f"the network passes the limit of {most:,} {kind.replace('_', ' ')}.")
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value)
+
+
+def _fields(entry: Any, place: Place) -> dict[str, Any]:
+    if not place.path[-1].strip():
+        raise place.error("a node needs a name.")
+    if _is_empty(entry):
+        return {}
+    fields = place.mapping(entry, "a mapping such as {states: [no, yes]}", _NODE_KEYS)
+    return {key: value for key, value in fields.items() if not _is_empty(value)}
+
+
+def _states(value: Any, place: Place) -> tuple[str, ...]:
+    if not is_list(value):
+        count = place.whole(value, limits.STATES, "a list such as [no, yes], or a number")
+        return tuple(map(str, range(count)))
+    if not len(value):
+        raise place.error("`states` is empty. List them, or leave the key out.")
+    return place.names(value)
+
+
+def _nodes(key: str, fields: Mapping[str, Any], place: Place) -> Iterator[Node]:
+    """The node, or the range of nodes, that one entry declares; without tables."""
+
+    def flag(name: str) -> bool:
+        return (place / name).flag(fields.get(name, False))
+
+    def names(name: str) -> tuple[str, ...]:
+        value = fields.get(name, ())
+        if isinstance(value, str) and "," not in value:
+            value = [value]
+        return ranges.spelled_out((place / name).names(value), place / name)
+
+    common = Node(
+        key,
+        _states(fields["states"], place / "states") if "states" in fields else None,
+        hidden=flag("hidden"),
+        input=flag("input"),
+        description=(place / "description").text(fields.get("description", "")),
+    )
+    members, parents = ranges.members(key, place), names("parents")
+    same_as = (place / "same_as").text(fields.get("same_as", ""))
+    first, first_index = members[0]
+    if flag("shared") and first_index is None:
+        problem = "`shared` ties a range such as x{1..5}. To tie single nodes use `same_as`."
+        raise (place / "shared").error(problem)
+    if "table" in fields and (same_as or common.input):
+        reason = f"it uses that of {same_as!r}" if same_as else "it is an input"
+        raise (place / "table").error(f"it cannot have a `table`, since {reason}. Remove it.")
+    width = len(first_index) if first_index and first_index.startswith("0") else 1
+    for name, index in members:
+        tie = first if flag("shared") and name != first else same_as
+        yield replace(
+            common,
+            name=name,
+            parents=tuple(ranges.with_index(parent, index, width) for parent in parents),
+            same_as=ranges.with_index(tie, index, width) or None,
+        )
+
+
+def _tables(
+    network: Network, origins: Mapping[str, tuple[str, Mapping[str, Any]]]
+) -> dict[BlockId, Floats]:
+    tables, cells = {}, 0
+    for owner in network.ties:
+        key, fields = origins[owner]
+        if "table" in fields:
+            block, place = network.block(owner), Place(("nodes", key, "table"))
+            tables[block.id] = read_table(fields["table"], block, place)
+            cells += tables[block.id].size
+            _check_limits(place, table_cells=cells)
+    return tables
+
+
+def declaration_of(network: Network) -> dict[str, Any]:
+    nodes = {node.name: _entry(node, network) for node in network.declared()}
+    content = {"name": network.name, "description": network.description}
+    return {
+        "format": FORMAT,
+        **{key: text for key, text in content.items() if text},
+        "nodes": nodes,
+    }
+
+
+def _entry(node: Node, network: Network) -> dict[str, Any]:
+    entry = {
+        "description": node.description,
+        "hidden": node.hidden,
+        "input": node.input,
+        "states": list(node.states or ()),
+        "parents": list(node.parents),
+        "same_as": node.same_as,
+    }
+    if node.table is not None:
+        entry["table"] = nested_table(node.table, network.block(node.name).levels)
+    return {key: value for key, value in entry.items() if value}

@@ -1,0 +1,77 @@
+"""The network over the observed nodes alone that stands in for one with hidden nodes."""
+
+from dataclasses import replace
+
+from networkx.utils import UnionFind
+
+from bnlatent.network.network import Network, require_network
+from bnlatent.network.node import Node
+from bnlatent.support import limits
+from bnlatent.support.errors import BnlatentError
+
+
+def without_hidden(network: Network, exact: bool = False) -> Network:
+    """Remove the hidden nodes, and point their observed parents at their children.
+
+    That drops the dependence that a hidden node induces among its children. `exact=True` adds the
+    arcs that keep it, so that the result can hold any distribution that the original can.
+    Nodes whose parents change lose their tables.
+    """
+    require_network(network)
+    order = sorted(network.order, key=lambda name: not network[name].input)
+    place = {name: position for position, name in enumerate(order)}
+    causes: dict[str, set[str]] = {}  # observed nodes with a path here through hidden ones only
+    sources: dict[str, set[str]] = {}  # the hidden nodes on such paths
+    for name in order:
+        causes[name], sources[name] = set(), set()
+        for parent in network[name].parents:
+            if network[parent].hidden:
+                causes[name] |= causes[parent]
+                sources[name] |= sources[parent] | {parent}
+            else:
+                causes[name].add(parent)
+    observed = [name for name in order if not network[name].hidden]
+    if exact:
+        _add_confounded(observed, causes, sources)
+    parents = {
+        name: tuple(sorted(causes[name], key=place.__getitem__))
+        for name in observed
+        if sources[name]
+    }
+    title = f"{network.name or 'The network'}, without hidden nodes" + " (exact)" * exact
+    return Network(_rewired(network, parents, exact), title)
+
+
+def _add_confounded(
+    observed: list[str], causes: dict[str, set[str]], sources: dict[str, set[str]]
+) -> None:
+    """Give each node the earlier nodes that hidden causes link it to, and their parents.
+
+    This is Tian and Pearl's (2002) factorisation by confounded components.
+    """
+    linked = UnionFind(observed)
+    blankets: dict[str, set[str]] = {}
+    arcs = 0
+    for name in observed:
+        for group in {linked[source] for source in sources[name]}:
+            causes[name] |= blankets.pop(group, set())
+        linked.union(name, *sources[name])
+        blankets[linked[name]] = causes[name] | {name}
+        arcs += len(causes[name])
+        if arcs > limits.ARCS:
+            raise BnlatentError(f"The exact network passes the limit of {limits.ARCS:,} arcs.")
+
+
+def _rewired(network: Network, parents: dict[str, tuple[str, ...]], exact: bool) -> list[Node]:
+    nodes = {node.name: node for node in network.declared() if not node.hidden}
+    for members in network.ties.values():
+        if not any(name in parents or network[name].hidden for name in members):
+            continue
+        owners: dict[object, str] = {}
+        for name in filter(nodes.__contains__, members):
+            new = parents.get(name, nodes[name].parents)
+            # Tied nodes stay tied where they still see the same thing.
+            owner = owners.setdefault(name if exact else new, name)
+            same_as = None if owner == name else owner
+            nodes[name] = replace(nodes[name], parents=new, same_as=same_as, table=None)
+    return list(nodes.values())

@@ -1,0 +1,197 @@
+"""The immutable network."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import networkx as nx
+import pandas as pd
+
+from bnlatent.families import Level, Shape
+from bnlatent.network.node import Block, BlockId, Node, TableKey, labelled
+from bnlatent.network.structure import checked_nodes, parents_first
+from bnlatent.support.arrays import Floats
+from bnlatent.support.errors import BnlatentError, node_error, plural, suggestion
+
+
+class Network:
+    """Nodes, arcs, ties and tables. Make one with `load`, `example` or `Network.from_dict`."""
+
+    def __init__(self, nodes: Iterable[Node], name: str = "", description: str = "") -> None:
+        self._nodes = checked_nodes(nodes)
+        self._name, self._description = name, description
+        self._order = parents_first(self._nodes)
+
+    @classmethod
+    def from_dict(cls, mapping: Mapping[str, Any]) -> "Network":
+        """The network that a file with this content declares."""
+        from bnlatent.network.declaration import declared_network
+
+        return declared_network(mapping)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of the network's file."""
+        from bnlatent.network.declaration import declaration_of
+
+        return declaration_of(self)
+
+    def to_pgmpy(self) -> Any:
+        """A `DiscreteBayesianNetwork` with the hidden nodes as its latents."""
+        from bnlatent.formats.pgmpy_bridge import to_pgmpy
+
+        return to_pgmpy(self)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def description(self) -> str:
+        return self._description
+
+    @property
+    def nodes(self) -> list[str]:
+        return list(self._nodes)
+
+    @property
+    def hidden(self) -> list[str]:
+        return [node.name for node in self._nodes.values() if node.hidden]
+
+    @property
+    def order(self) -> tuple[str, ...]:
+        """The nodes with parents before children, and otherwise as declared."""
+        return self._order
+
+    @property
+    def graph(self) -> "nx.DiGraph[str]":
+        """A copy of the graph. Each node has the attributes `hidden` and `input`."""
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        for node in self.declared():
+            graph.add_node(node.name, hidden=node.hidden, input=node.input)
+        graph.add_edges_from((up, node.name) for node in self.declared() for up in node.parents)
+        return graph
+
+    def declared(self) -> Iterator[Node]:
+        return iter(self._nodes.values())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._nodes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._nodes)
+
+    def __getitem__(self, name: str) -> Node:
+        if name not in self._nodes:
+            hint = suggestion(str(name), self._nodes, "nodes")
+            raise BnlatentError(f"The network has no node {name!r}. {hint}")
+        return self._nodes[name]
+
+    def states(self, name: str) -> tuple[str, ...]:
+        states = self[name].states
+        if states is None:
+            problem = "its states are not known. Declare `states`, or give data to take them from."
+            raise node_error(name, "states", problem)
+        return states
+
+    @cached_property
+    def children(self) -> Mapping[str, list[str]]:
+        children: dict[str, list[str]] = {name: [] for name in self._nodes}
+        for node in self.declared():
+            for parent in node.parents:
+                children[parent].append(node.name)
+        return children
+
+    def shape(self, name: str, key: TableKey = "table") -> Shape:
+        parents = tuple(Level(parent, self.states(parent)) for parent in self[name].parents)
+        return Shape(parents, self.states(name))
+
+    @cached_property
+    def ties(self) -> Mapping[str, list[str]]:
+        """Each node that owns parameters, with all the nodes that use them."""
+        modelled = [node for node in self.declared() if not node.input]
+        members = {node.name: [node.name] for node in modelled if not node.same_as}
+        for node in modelled:
+            if node.same_as:
+                members[node.same_as].append(node.name)
+        return members
+
+    def block(self, name: str, key: TableKey = "table") -> Block:
+        """The parameters that a node uses."""
+        if self[name].input:
+            raise BnlatentError(f"Node {name!r} is an input, so it has no table.")
+        owner = self[self[name].same_as or name]
+        if (owner.name, key) not in self._blocks:
+            members, shape = tuple(self.ties[owner.name]), self.shape(owner.name, key)
+            block = Block(owner.name, key, members, owner.family, shape, getattr(owner, key))
+            self._blocks[block.id] = block
+        return self._blocks[owner.name, key]
+
+    @cached_property
+    def _blocks(self) -> dict[BlockId, Block]:
+        return {}
+
+    def blocks(self, names: Iterable[str] | None = None) -> list[Block]:
+        """The blocks that some nodes use, each once."""
+        nodes = self.declared() if names is None else map(self.__getitem__, names)
+        owners = dict.fromkeys(node.same_as or node.name for node in nodes if not node.input)
+        return [self.block(owner) for owner in owners]
+
+    def values(self, name: str, key: TableKey = "table") -> Floats:
+        """A node's table as a read-only array."""
+        owner = self[self[name].same_as or name]
+        table = self.block(name, key).table if owner.input else getattr(owner, key)
+        if table is None:
+            problem = f"it has no `{key}`. Give it one, or fit the network and use the result."
+            raise node_error(name, key, problem)
+        return table
+
+    def require_tables(self) -> None:
+        for block in self.blocks():
+            self.values(*block.id)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A node's table: a row for each setting of its parents, a column for each state."""
+        return labelled(self.values(name), self[name].family, self.shape(name), name)
+
+    def untied(self, name: str) -> Node:
+        """A node with a copy of any parameters that it shares."""
+        node = self[name]
+        return replace(node, same_as=None, table=self[node.same_as or name].table)
+
+    def changed(self, changes: Mapping[str, Mapping[str, Any]]) -> "Network":
+        """A network in which some fields of some nodes are different."""
+        if not changes:
+            return self
+        nodes = self._nodes | {name: replace(self[name], **new) for name, new in changes.items()}
+        return Network(nodes.values(), self.name, self.description)
+
+    def with_tables(self, tables: Mapping[BlockId, Floats | None]) -> "Network":
+        changes: dict[str, dict[str, Floats | None]] = {}
+        for (owner, key), table in tables.items():
+            changes.setdefault(owner, {})[key] = None if table is None else _read_only(table)
+        return self.changed(changes)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Network) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._nodes))
+
+    def __repr__(self) -> str:
+        size = f"{plural(len(self._nodes), 'node')}, {len(self.hidden):,} hidden"
+        return f"<Network {self.name!r}: {size}>" if self.name else f"<Network: {size}>"
+
+
+def _read_only(table: Floats) -> Floats:
+    copy = table.astype(float, order="C")
+    copy.flags.writeable = False
+    return copy
+
+
+def require_network(network: object) -> None:
+    if not isinstance(network, Network):
+        raise BnlatentError(
+            f"Expected a network but got a {type(network).__name__}. Use bl.load(path), "
+            "bl.from_pgmpy(model), or the `.network` of a fit."
+        )

@@ -1,0 +1,69 @@
+"""A node as it was declared, and a block: the parameters that one or more nodes share."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.families import Categorical, Family, Level, Shape
+from bnlatent.support.arrays import Floats
+
+TableKey: TypeAlias = Literal["table", "initial"]
+BlockId: TypeAlias = tuple[str, TableKey]
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    name: str
+    states: tuple[str, ...] | None = None
+    """None while they are still to come from data."""
+    parents: tuple[str, ...] = ()
+    hidden: bool = False
+    input: bool = False
+    family: Family = field(default_factory=Categorical)
+    same_as: str | None = None
+    table: Floats | None = None
+    description: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    owner: str
+    key: TableKey
+    members: tuple[str, ...]
+    family: Family
+    shape: Shape
+    table: Floats | None
+
+    @property
+    def id(self) -> BlockId:
+        return self.owner, self.key
+
+    @property
+    def dimensions(self) -> tuple[int, int]:
+        return self.family.dimensions(self.shape)
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        return self.family.levels(self.shape)
+
+    def row_labels(self, row: int) -> list[str]:
+        places = np.unravel_index(row, [len(level.labels) for level in self.levels])
+        return [level.labels[place] for level, place in zip(self.levels, places, strict=True)]
+
+    def describe_row(self, row: int) -> str:
+        pairs = zip(self.levels, self.row_labels(row), strict=True)
+        return ", ".join(f"{level.name}={label}" for level, label in pairs)
+
+
+def labelled(table: Floats, family: Family, shape: Shape, node: str) -> pd.DataFrame:
+    """A table, or numbers shaped like one, under the names of its rows and columns."""
+    levels = family.levels(shape)
+    index: pd.Index | None = None
+    if len(levels) == 1:
+        index = pd.Index(levels[0].labels, name=levels[0].name)
+    elif levels:
+        names, labels = zip(*levels, strict=True)
+        index = pd.MultiIndex.from_product(labels, names=names)
+    return pd.DataFrame(table, index, pd.Index(family.columns(shape), name=node), copy=True)

@@ -1,0 +1,117 @@
+"""The rules that a network's nodes must keep among themselves."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import networkx as nx
+
+from bnlatent.network.node import Node
+from bnlatent.support.errors import DeclarationError, listing, node_error, suggestion
+
+
+def checked_nodes(declared: Iterable[Node]) -> dict[str, Node]:
+    """The nodes by name, with each tie pointing straight at the node that owns the table."""
+    nodes: dict[str, Node] = {}
+    for node in declared:
+        if node.name in nodes:
+            problem = f"node {node.name!r} is declared twice. Remove or rename one."
+            raise DeclarationError(problem, ("nodes", node.name))
+        nodes[node.name] = node
+    if not nodes:
+        raise DeclarationError("the network has no nodes. List them under `nodes`.", ("nodes",))
+    for node in nodes.values():
+        _check_parents(node, nodes)
+    for node in list(nodes.values()):
+        if node.same_as:
+            nodes[node.name] = _tied(node, _owner(node, nodes))
+    for node in nodes.values():
+        _check_role(node)
+        if node.same_as:
+            _check_tie(node, nodes[node.same_as], nodes)
+    return nodes
+
+
+def parents_first(nodes: Mapping[str, Node]) -> tuple[str, ...]:
+    names = list(nodes)
+    waiting = [len(node.parents) for node in nodes.values()]
+    children: dict[str, list[int]] = {name: [] for name in names}
+    for place, node in enumerate(nodes.values()):
+        for parent in node.parents:
+            children[parent].append(place)
+    ready, order = [place for place, count in enumerate(waiting) if not count], []
+    while ready:
+        order.append(names[heapq.heappop(ready)])
+        for child in children[order[-1]]:
+            waiting[child] -= 1
+            if not waiting[child]:
+                heapq.heappush(ready, child)
+    if len(order) < len(names):
+        graph = nx.DiGraph([(up, node.name) for node in nodes.values() for up in node.parents])
+        cycle = [arc[0] for arc in nx.find_cycle(graph)]
+        shown = " -> ".join([*cycle, cycle[0]])
+        raise node_error(cycle[0], "parents", f"the arcs form a cycle, {shown}. Remove one.")
+    return tuple(order)
+
+
+def _check_parents(node: Node, nodes: Mapping[str, Node]) -> None:
+    for parent, times in Counter(node.parents).items():
+        if parent not in nodes:
+            hint = suggestion(parent, (name for name in nodes if name != node.name), "other nodes")
+            raise node_error(node.name, "parents", f"its parent {parent!r} is not declared. {hint}")
+        if times > 1:
+            raise node_error(node.name, "parents", f"{parent!r} is listed twice. Remove one.")
+
+
+def _check_role(node: Node) -> None:
+    if node.hidden and node.input:
+        raise node_error(node.name, "input", "an input is always observed, so it cannot be hidden.")
+    if node.hidden and node.states is None:
+        raise node_error(node.name, "hidden", "a hidden node needs `states`, such as `states: 2`.")
+    if node.input and (node.parents or node.same_as):
+        key = "parents" if node.parents else "same_as"
+        raise node_error(node.name, key, f"an input is not modelled, so it cannot have `{key}`.")
+
+
+def _owner(node: Node, nodes: Mapping[str, Node]) -> Node:
+    chain = {node.name: None}
+    while node.same_as:
+        if node.same_as not in nodes:
+            hint = suggestion(node.same_as, nodes, "nodes")
+            raise node_error(node.name, "same_as", f"{node.same_as!r} is not declared. {hint}")
+        if node.same_as in chain:
+            shown = " -> ".join([*chain, node.same_as])
+            problem = f"`same_as` goes in a circle, {shown}. Remove it from one node."
+            raise node_error(node.name, "same_as", problem)
+        node = nodes[node.same_as]
+        chain[node.name] = None
+    return node
+
+
+def _tied(node: Node, owner: Node) -> Node:
+    states = owner.states if node.states is None else node.states
+    if node.same_as == owner.name and states is node.states:
+        return node
+    return replace(node, same_as=owner.name, states=states)
+
+
+def _check_tie(node: Node, owner: Node, nodes: Mapping[str, Node]) -> None:
+    def refuse(reason: str) -> DeclarationError:
+        problem = f"it cannot share the table of {owner.name!r}: {reason}."
+        return node_error(node.name, "same_as", problem)
+
+    if owner.input:
+        raise refuse("an input has none")
+    if len(node.parents) != len(owner.parents):
+        counts = f"{len(node.parents)} and {len(owner.parents)}"
+        raise refuse(f"they have {counts} parents. Give both the same number")
+    for ours, theirs in zip((node.name, *node.parents), (owner.name, *owner.parents), strict=True):
+        first, second = nodes[ours].states, nodes[theirs].states
+        if first is None or second is None or first is second or first == second:
+            continue
+        if len(first) != len(second) or set(first) == set(second):
+            raise refuse(
+                f"{ours!r} has the states {listing(first)} but {theirs!r} has {listing(second)}. "
+                "Give them the same states in the same order"
+            )

@@ -1,0 +1,79 @@
+"""How kernels are compiled, and the raw pointers that they work through.
+
+Indexing a pointer skips numba's wrap-around test and reference counting, which would otherwise
+cost more than the arithmetic in loops of three or four turns.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+from numba.core import event, types
+from numba.core.types.misc import CPointer
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Pointer: TypeAlias = Any
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    return cast(Function, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
+
+
+def part(function: Function) -> Function:
+    """Compile a piece of a kernel into its callers, where constant arguments fold away."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(function, **options, **_OPTIONS))
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call, and that is too large to copy into each."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(function, **options, **_OPTIONS))
+
+
+def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Define an operation by its type signature and the LLVM instructions that it stands for."""
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
+@primitive
+def pointer(_typing: Any, array: Any) -> Any:
+    """The address of a contiguous array's first cell. The caller keeps the array alive."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return (CPointer(array.dtype)(array), emit) if array.layout == "C" else None
+
+
+@primitive
+def ahead(_typing: Any, start: Any, _cells: Any) -> Any:
+    """A pointer some cells further on."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.gep(arguments[0], [arguments[1]])
+
+    return start(start, types.intp), emit
+
+
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    """Says why the first run is slow. numba reports only true compilations, not cache hits."""
+
+    given = False
+
+    def on_start(self, happening: Any) -> None:
+        ours = happening.data["dispatcher"].py_func.__module__.startswith("bnlatent.")
+        if ours and not self.given:
+            self.given = True
+            print("bnlatent: compiling kernels for this machine (once) ...", file=sys.stderr)
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())

@@ -1,0 +1,64 @@
+"""The errors and warnings that users see, and helpers for wording them."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+
+class BnlatentError(ValueError):
+    """Bad input. The message names what is wrong, where, and the remedy."""
+
+
+class DeclarationError(BnlatentError):
+    """A fault in a network. `path` holds the keys that lead to it, so a reader can add the line."""
+
+    def __init__(self, message: str, path: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.path = tuple(path)
+
+
+class BnlatentWarning(UserWarning):
+    """Input that was accepted but may not do what was meant."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, BnlatentWarning, stacklevel=3)
+
+
+def node_error(node: str, key: str, problem: str, *inner_keys: str) -> DeclarationError:
+    return DeclarationError(f"node {node!r}: {problem}", ("nodes", node, key, *inner_keys))
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put a subject, such as a file's name, in front of any error raised inside."""
+    try:
+        yield
+    except BnlatentError as error:
+        raise BnlatentError(f"{subject}: {error}") from None
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    texts = [str(name) for name in names]
+    if len(texts) > most:
+        return f"{', '.join(texts[:most])} and {len(texts) - most:,} more"
+    return ", ".join(texts)
+
+
+def suggestion(name: str, choices: Iterable[str], kind: str = "choices") -> str:
+    """A sentence that offers the nearest choice, or lists them when none is near."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    if nearest:
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"The {kind} are: {listing(by_folded.values(), 20) or 'none'}."
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def require_whole(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
+        raise BnlatentError(f"{name} must be a whole number of at least {least}, not {value!r}.")

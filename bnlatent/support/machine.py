@@ -1,0 +1,87 @@
+"""The machine's threads and memory.
+
+Kernels release the GIL and run on a plain thread pool. numba's own parallel layers would not do:
+OpenMP's is unsafe after a fork, and the built-in one when called from several threads.
+"""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import psutil
+
+from bnlatent.support.errors import BnlatentError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    setting = os.environ.get("BNLATENT_THREADS") or os.environ.get("NUMBA_NUM_THREADS")
+    if not setting:
+        has_affinity = hasattr(os, "sched_getaffinity")
+        return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    if not setting.isdecimal() or int(setting) < 1:
+        raise BnlatentError(f"BNLATENT_THREADS must be a whole number above 0, not {setting!r}.")
+    return int(setting)
+
+
+def free_memory() -> int:
+    return int(psutil.virtual_memory().available)
+
+
+class _Pool:
+    """Threads, and how many of them are at work beside the one that called."""
+
+    def __init__(self) -> None:
+        self.executor = ThreadPoolExecutor(max_workers=1024, thread_name_prefix="bnlatent")
+        self._lock = threading.Lock()
+        self._working = 0
+
+    def claim(self, wanted: int) -> int:
+        most = thread_count() - 1
+        with self._lock:
+            granted = max(min(wanted, most - self._working), 0)
+            self._working += granted
+        return granted
+
+    def release(self, threads: int) -> None:
+        with self._lock:
+            self._working -= threads
+
+
+@functools.cache
+def _pool(_process: int) -> _Pool:
+    """One pool a process, since threads do not survive a fork."""
+    return _Pool()
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` on each item, with results in order. Calls may nest: each uses the idle threads."""
+    pool = _pool(os.getpid())
+    helpers = pool.claim(len(items) - 1) if len(items) > 1 else 0
+    if not helpers:
+        return [work(item) for item in items]
+    results: dict[int, Result] = {}
+    waiting = iter(range(len(items)))
+
+    def take_items() -> None:
+        try:
+            for position in waiting:
+                results[position] = work(items[position])
+        finally:
+            pool.release(1)
+            for _ in waiting:  # after a failure or Ctrl-C, leave nothing for the others
+                pass
+
+    futures = [pool.executor.submit(take_items) for _ in range(helpers)]
+    try:
+        take_items()
+        for future in futures:
+            future.result()
+    finally:
+        pool.release(-1)  # the caller lent its place while it waited
+    return [results[position] for position in range(len(items))]
