@@ -1,0 +1,104 @@
+"""CSV and its relatives, read as text so that no value is taken for something it is not."""
+
+import csv
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from bnlatent.data.states import folded
+from bnlatent.support.arrays import Ints
+from bnlatent.support.errors import BnlatentError
+
+TITLE_LINES = 100
+
+_SEPARATORS = ",;\t|"
+
+
+def header_fit(cells: Sequence[str], names: set[str]) -> tuple[int, int]:
+    """How much a row looks like the header: by the nodes it names, then by having several cells."""
+    filled = {folded(cell) for cell in cells} - {""}
+    return len(filled & names), min(len(filled), 2)
+
+
+def read_delimited(content: bytes, names: Iterable[str]) -> tuple[pd.DataFrame, str]:
+    """The cells of UTF-8 text under an index of line numbers, and the separator."""
+    if b"\n" not in content:
+        content = content.replace(b"\r", b"\n")
+    content += b"" if content.endswith(b"\n") else b"\n"
+    ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+    starts = np.append(0, ends[:-1] + 1)
+    top = [content[a:b].decode() for a, b in zip(starts[:TITLE_LINES], ends, strict=False)]
+    line, separator, header = _find_header(top, {folded(name) for name in names})
+    body = memoryview(content)[ends[line] + 1 :]
+    skipped: list[str] = []
+
+    def on_ragged(row: Any) -> str:
+        skipped.append(row.text)
+        return "error" if row.text.strip(" \t" + separator) else "skip"
+
+    keys = [str(position) for position in range(len(header))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(body if len(body) else b"\n"),
+            pyarrow.csv.ReadOptions(column_names=keys, block_size=1 << 22),
+            # With one column, an empty line is how a blank is written.
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in content,
+                ignore_empty_lines=len(header) > 1 or not len(body),
+                invalid_row_handler=on_ragged,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        raise _malformed(content, line, separator, len(header)) from None
+    frame: pd.DataFrame = table.to_pandas()
+    frame.columns = pd.Index(header)
+    filled: Ints = line + 2 + np.flatnonzero((ends - starts)[line + 1 :] > (b"\r\n" in content))
+    if len(filled) != len(frame) or content.count(b'"') % 2:
+        filled = _record_lines(content, line, separator, len(header), len(frame))
+    return frame.set_axis(pd.Index(filled, name="line")), separator
+
+
+def _find_header(lines: list[str], names: set[str]) -> tuple[int, str, list[str]]:
+    best = (0, 0), 0, ",", [""]
+    for (number, line), separator in itertools.product(enumerate(lines), _SEPARATORS):
+        try:
+            cells = next(csv.reader([line.strip("\r")], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            continue
+        if header_fit(cells, names) > best[0]:
+            best = header_fit(cells, names), number, separator, cells
+    if best[0] == (0, 0):
+        raise BnlatentError("the file is empty. It needs a header that names the nodes, then rows.")
+    return best[1:]
+
+
+def _record_lines(content: bytes, header: int, separator: str, width: int, most: int) -> Ints:
+    """The line on which each record begins, by a slower walk that also finds what is malformed."""
+    lines = content.decode().split("\n")[header + 1 :]
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, strict=True)
+    begun, line = [], header + 2
+    try:
+        for cells in reader:
+            if len(cells) == width or (width == 1 and not cells):
+                begun.append(line)
+            elif "".join(cells).strip():
+                raise BnlatentError(
+                    f"line {line} has {len(cells)} cells but the header has {width}. Give it "
+                    f"{width}, with quotes around any value that holds a {separator!r}."
+                )
+            line = header + 2 + reader.line_num
+    except csv.Error:
+        raise BnlatentError(f"line {line} has a quote that is not closed. Close it.") from None
+    return np.array((begun + [line] * most)[:most], np.int64)
+
+
+def _malformed(content: bytes, header: int, separator: str, width: int) -> BnlatentError:
+    _record_lines(content, header, separator, width, 0)
+    return BnlatentError("the file cannot be read as a table. Save it again as CSV.")

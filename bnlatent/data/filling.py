@@ -1,0 +1,47 @@
+"""Writing states into the blanks of a column, in the column's own type and spelling."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.data.states import distinct_values, match_states
+from bnlatent.support.arrays import Bools, Ints
+
+
+def filled(
+    column: "pd.Series[Any]", blank: Bools, codes: Ints, states: tuple[str, ...]
+) -> "pd.Series[Any]":
+    """The column with the states numbered `codes` in its blank cells."""
+    positions, texts, is_categorical = distinct_values(column)
+    if is_categorical:
+        known = column.cat.categories.tolist()
+    else:
+        examples = np.zeros(len(texts) + 1, np.intp)
+        examples[positions] = np.arange(len(column))
+        known = column.iloc[examples[:-1]].tolist()
+    matches = match_states(texts, states)
+    places = np.full(len(states), -1)
+    places[matches[matches >= 0][::-1]] = np.flatnonzero(matches >= 0)[::-1]
+    example = known[places.max()] if places.max() >= 0 else None
+    for code in np.flatnonzero((places < 0) & (np.bincount(codes, minlength=len(states)) > 0)):
+        places[code] = len(known)
+        known.append(_in_kind(states[code], example))
+    positions = positions.astype(np.intp)
+    positions[blank] = places[codes]
+    if is_categorical:
+        values = pd.Categorical.from_codes(positions, pd.Index(known), column.cat.ordered)
+        return pd.Series(values, column.index)
+    is_one_kind = example is not None and all(type(each) is type(example) for each in known)
+    distinct = pd.Series(known, dtype=column.dtype if is_one_kind else None)
+    return pd.Series(distinct.array.take(positions), column.index)
+
+
+def _in_kind(state: str, example: Any) -> Any:
+    """A state that the column does not hold yet, as a number or a truth value if the others are."""
+    if isinstance(example, bool):
+        return not example
+    try:
+        return type(example)(state) if isinstance(example, int | float) else state
+    except ValueError:
+        return state

@@ -1,0 +1,89 @@
+"""Coded, weighted rows: the form in which the engine takes data."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.support.arrays import BLANK, Bools, Floats, Ints
+
+_TRIAL_ROWS = 500_000
+
+
+@dataclass(frozen=True)
+class Rows:
+    weights: Floats
+    codes: Mapping[str, Ints]
+    """For each discrete node with a column, the position of its state in each row, or BLANK."""
+    numbers: Mapping[str, Floats] = field(default_factory=dict)
+    """For each numeric node, (row, column) values, NaN where blank."""
+    first: Bools | None = None
+    """In sequences, the rows that begin one. The steps of a sequence are consecutive rows."""
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, chosen: Ints | Bools | slice) -> "Rows":
+        return Rows(
+            self.weights[chosen],
+            {name: codes[chosen] for name, codes in self.codes.items()},
+            {name: numbers[chosen] for name, numbers in self.numbers.items()},
+            None if self.first is None else self.first[chosen],
+        )
+
+    def only(self, names: Iterable[str]) -> "Rows":
+        kept = list(names)
+        codes = {name: self.codes[name] for name in kept if name in self.codes}
+        numbers = {name: self.numbers[name] for name in kept if name in self.numbers}
+        return replace(self, codes=codes, numbers=numbers)
+
+    def seen(self, name: str) -> Bools:
+        if name in self.numbers:
+            return np.asarray(~np.isnan(self.numbers[name]).all(axis=1))
+        return self.codes[name] != BLANK if name in self.codes else np.zeros(len(self), bool)
+
+    def any_seen(self, names: Iterable[str]) -> Bools:
+        seen = np.zeros(len(self), bool)
+        for name in names:
+            seen |= self.seen(name)
+            if seen.all():
+                break
+        return seen
+
+    def always_seen(self, name: str) -> bool:
+        return name in self.codes and bool(self.codes[name].min(initial=0) != BLANK)
+
+    def merged(self) -> tuple["Rows", Ints | slice]:
+        """Equal rows as one with their total weight, and where each original row went."""
+        unmerged = self, slice(None)
+        if self.first is not None or len(self) < 2:
+            return unmerged
+        trial = self.take(slice(None, None, max(len(self) // _TRIAL_ROWS, 1)))
+        places, distinct = trial._patterns()
+        if distinct > len(trial) * 0.7:  # too few repeats to pay for a copy of the data
+            return unmerged
+        if len(trial) < len(self):
+            places, distinct = self._patterns()
+        examples = np.empty(distinct, np.intp)
+        examples[places] = np.arange(len(self))
+        weights = np.bincount(places, self.weights).astype(float, copy=False)
+        return replace(self.take(examples), weights=weights), places
+
+    def _patterns(self) -> tuple[Ints, int]:
+        """A number for each row that only equal rows share, and how many numbers there are."""
+        measured = (column for numbers in self.numbers.values() for column in numbers.T)
+        key, span = np.zeros(len(self), np.int64), 1
+        for columns in (self.codes.values(), (pd.factorize(column)[0] for column in measured)):
+            for codes in columns:
+                values = int(codes.max()) + 2
+                if span * values >= 2**62 or values > len(self) // 2:
+                    key, seen = pd.factorize(key)
+                    span = len(seen)
+                    if span > len(self) * 0.9:
+                        return np.arange(len(self)), len(self)
+                key *= values
+                key += codes
+                span *= values
+        key, seen = pd.factorize(key)
+        return key, len(seen)

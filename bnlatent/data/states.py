@@ -1,0 +1,115 @@
+"""Matching a column's values to a node's states, and finding states where none are declared."""
+
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.support.arrays import BLANK, Ints, code_type
+from bnlatent.support.errors import BnlatentError
+
+MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "?", ".", "<na>", "#n/a"})
+UNKNOWN = -2
+
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
+_TRUTH = {"false": "0", "true": "1"}
+
+
+class Distinct(NamedTuple):
+    """A column as its distinct values, in text, and each row's position among them or -1."""
+
+    positions: Ints
+    texts: list[str]
+    is_ordered: bool
+    """Whether the values are a categorical's, whose order is meant."""
+
+
+def text_of(value: Any) -> str:
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def distinct_values(column: "pd.Series[Any]") -> Distinct:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return Distinct(column.cat.codes.to_numpy(), _texts(column.cat.categories), True)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu" and len(column):
+        values = np.ascontiguousarray(column.to_numpy())
+        if values.min() >= 0 and values.max() <= 1:  # pixels and answers need no hashing
+            present = range(int(values.min()), int(values.max()) + 1)
+            return Distinct((values - present[0]).astype(np.int8), _texts(present), False)
+    try:
+        positions, uniques = pd.factorize(column)
+    except TypeError:
+        raise BnlatentError(f"column {column.name!r} holds lists. Give one value a cell.") from None
+    return Distinct(positions.astype(code_type(len(uniques))), _texts(uniques), False)
+
+
+def _texts(values: Iterable[Any]) -> list[str]:
+    if isinstance(values, pd.Index):
+        values = values.to_numpy() if values.dtype == np.float32 else values.tolist()
+    return [value if type(value) is str else text_of(value) for value in values]
+
+
+def folded(text: str) -> str:
+    return " ".join(text.split()).casefold()
+
+
+def is_missing(text: str) -> bool:
+    return len(stripped := text.strip()) < 5 and stripped.casefold() in MISSING_WORDS
+
+
+def _meaning(text: str) -> Decimal | str:
+    """What `1`, `1.0` and `TRUE` have in common."""
+    text = _TRUTH.get(folded(text), text.strip())
+    return Decimal(text) if _NUMBER.fullmatch(text) else text
+
+
+def match_states(texts: Sequence[str], states: Sequence[str]) -> Ints:
+    """Each text's state, or BLANK or UNKNOWN. A loose match counts where only one state fits."""
+    exact = {state: code for code, state in enumerate(states)}
+    codes = np.array([exact.get(text, UNKNOWN) for text in texts], code_type(len(states)))
+    for spelling in (str.strip, folded, _meaning):
+        unmatched = np.flatnonzero(codes == UNKNOWN).tolist()
+        if not unmatched:
+            break
+        fits: dict[object, int] = {}
+        for code, state in enumerate(states):
+            key = spelling(state)
+            fits[key] = UNKNOWN if key in fits else code
+        codes[unmatched] = [fits.get(spelling(texts[at]), UNKNOWN) for at in unmatched]
+    codes[[at for at in unmatched if codes[at] < 0 and is_missing(texts[at])]] = BLANK
+    return codes
+
+
+def states_from(columns: Sequence[Distinct]) -> tuple[str, ...]:
+    """The states of nodes that share them: in a categorical's order, else in natural order."""
+    texts = dict.fromkeys(text.strip() for column in columns for text in column.texts)
+    spellings: dict[object, str] = {}
+    for text in texts:
+        if is_missing(text):
+            continue
+        # 1.0 is 1 written by a program that had blanks to hold, but 01 and 1.10 may be codes.
+        name = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", text) if "." in text else text
+        spellings[folded(name)] = min(name, spellings.get(folded(name), name), key=_plainness)
+    states = list(spellings.values())
+    if any(column.is_ordered and len(column.texts) >= len(states) for column in columns):
+        longest = max((c for c in columns if c.is_ordered), key=lambda column: len(column.texts))
+        order = {folded(text): place for place, text in enumerate(longest.texts)}
+        return tuple(sorted(states, key=lambda state: order.get(folded(state), len(order))))
+    if all(_NUMBER.fullmatch(state) for state in states):
+        return tuple(sorted(states, key=lambda state: (float(state), state)))
+    return tuple(sorted(states, key=_natural))
+
+
+def _plainness(text: str) -> tuple[bool, bool, str]:
+    return not text.islower(), text.isupper(), text
+
+
+def _natural(text: str) -> list[str | tuple[int, str]]:
+    parts = re.split(r"([0-9]+)", text.casefold())
+    return [(len(part.lstrip("0")), part.lstrip("0")) if at % 2 else part
+            for at, part in enumerate(parts)]  # fmt: skip
