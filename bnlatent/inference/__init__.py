@@ -1,0 +1,1 @@
+"""Exact inference: rows are planned into tapes, which kernels sweep forward and back."""

@@ -1,0 +1,190 @@
+"""The E-step: from theta to the log-likelihood and the expected counts."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnlatent.inference import log_sweeps, sweeps
+from bnlatent.inference.arena import Arena
+from bnlatent.inference.factors import FactorGraph
+from bnlatent.inference.leaves import Leaf
+from bnlatent.inference.planning import Planning, Stretch
+from bnlatent.inference.tape import PADDING, Tape
+from bnlatent.support.arrays import Floats, Ints
+from bnlatent.support.machine import in_parallel
+
+_CONSTANTS = np.array([0.0, 1.0])
+
+
+class Expectation(NamedTuple):
+    """What an E-step finds. All of it adds across rows."""
+
+    log_likelihood: float
+    counts: Floats
+    """The expected count of each cell of theta that is a probability."""
+    statistics: dict[Leaf, Floats]
+
+
+class _Workspace:
+    """An arena, its flows and the sweeps' other scratch, for one thread at a time."""
+
+    def __init__(self) -> None:
+        self.cells: Floats = np.zeros(0)
+        self.flows = self.scales = self.cells
+        self.index: Ints = np.zeros(0, np.int32)
+
+    def make_room(self, cells: int, tape: Tape | None) -> None:
+        if cells + PADDING > len(self.cells):
+            self.cells, self.flows = _grown(self.cells, cells), _grown(self.flows, cells)
+        if tape and tape.index_size + PADDING > len(self.index):
+            self.index = np.zeros(tape.index_size * 5 // 4 + PADDING, np.int32)
+        if tape and tape.op_count > len(self.scales):
+            self.scales = np.zeros(tape.op_count * 5 // 4)
+
+    def forward(self, tape: Tape, as_logs: bool) -> None:
+        sweep = log_sweeps.forward if as_logs else sweeps.forward
+        sweep(*tape.program, self.cells, self.index, self.scales)
+
+    def backward(self, tape: Tape, as_logs: bool) -> float:
+        sweep = log_sweeps.backward if as_logs else sweeps.backward
+        scratch = self.cells, self.index, self.scales[: tape.op_count], self.flows
+        return sweep(*tape.program, *scratch, tape.roots, tape.root_weights)
+
+
+def _grown(old: Floats, size: int) -> Floats:
+    """A longer copy that starts on a cache line."""
+    raw = np.zeros(size + min(size // 4, 2**20) + 2 * PADDING)
+    new = raw[-raw.__array_interface__["data"][0] % 64 // 8 :]
+    new[: len(old)] = old
+    return new
+
+
+class Engine:
+    """Exact inference on one factor graph. Several threads may use it at once.
+
+    With `prune`, a node is left out of the rows that observe neither it nor a descendant. The
+    likelihood is the same, and EM gets on faster without expected counts that no data bears on.
+    """
+
+    def __init__(self, graph: FactorGraph, prune: bool = True) -> None:
+        self.layout, self._prune = graph.layout, prune
+        self._rows = len(graph.rows)
+        self._arena = Arena(graph)
+        self._planning = Planning(graph, self._arena, prune)
+        self._targets = self._arena.sources % (self.layout.size + len(_CONSTANTS))
+        self._idle: list[_Workspace] = []
+        self._needs_logs = any(variable.maximised for variable in self._arena.variables)
+
+    @property
+    def work(self) -> float:
+        """A rough number of terms that an E-step adds up."""
+        return self._planning.work
+
+    @cached_property
+    def groups(self) -> list[list[Stretch]]:
+        groups = self._planning.groups()
+        return in_parallel(lambda rows: list(self._planning.stretches(rows, False)), groups)
+
+    def expect(self, theta: Floats, keep_plan: bool = True) -> Expectation:
+        """With `keep_plan=False`, each tape is dropped once it has run."""
+        result = None
+        for as_logs in (self._needs_logs, True):
+            if result is None or math.isnan(result.log_likelihood):
+                groups = self.groups if keep_plan else [
+                    self._planning.stretches(rows, False) for rows in self._planning.groups()
+                ]  # fmt: skip
+                result = self._expect(theta, groups, as_logs)
+        assert result is not None
+        return result
+
+    def row_log_likelihoods(self, theta: Floats) -> Floats:
+        """Each row's own log-likelihood. In a sequence, only their sum has a meaning."""
+        shared, result = self._shared(theta, True), np.empty(self._rows)
+
+        def score(group: slice) -> None:
+            space = self._workspace(shared)
+            for stretch in self._planning.stretches(group, True):
+                self._run_forward(theta, stretch, space, True)
+                assert stretch.root_ends is not None
+                terms, sizes = (
+                    space.cells[stretch.tape.roots],
+                    np.diff(stretch.root_ends, prepend=0),
+                )
+                owners = np.repeat(np.arange(len(sizes)), sizes)
+                result[stretch.rows] = np.bincount(owners, terms, len(sizes))
+
+        in_parallel(score, self._planning.groups())
+        return result
+
+    def _workspace(self, shared: _Workspace | None = None) -> _Workspace:
+        try:
+            space = self._idle.pop()
+        except IndexError:
+            space = _Workspace()
+        size = self._arena.size
+        space.make_room(size, None)
+        if shared:
+            space.cells[:size] = shared.cells[:size]
+        return space
+
+    def _shared(self, theta: Floats, as_logs: bool) -> _Workspace:
+        """A workspace that holds the tables and bundles."""
+        space, prelude = self._workspace(), self._arena.prelude
+        if prelude:
+            space.make_room(prelude.end, prelude)
+        tables = space.cells[: len(self._targets)]
+        np.concatenate((theta, _CONSTANTS)).take(self._targets, out=tables, mode="clip")
+        if as_logs:
+            with np.errstate(divide="ignore"):
+                np.log(tables, out=tables)
+        if prelude:
+            space.forward(prelude, as_logs)
+        return space
+
+    def _run_forward(self, theta: Floats, stretch: Stretch, space: _Workspace, logs: bool) -> float:
+        space.make_room(stretch.tape.end, stretch.tape)
+        taken_out = 0.0
+        for leaf, slots, cells in stretch.leaves:
+            taken_out += leaf.fill(theta, slots, space.cells[cells].reshape(-1, leaf.size), logs)
+        space.forward(stretch.tape, logs)
+        return taken_out
+
+    def _expect(
+        self, theta: Floats, groups: Sequence[Iterable[Stretch]], as_logs: bool
+    ) -> Expectation:
+        shared, size, prelude = self._shared(theta, as_logs), self._arena.size, self._arena.prelude
+
+        def run(group: Iterable[Stretch]) -> Expectation:
+            space, log_likelihood = self._workspace(shared), 0.0
+            statistics: dict[Leaf, Floats] = {}
+            space.flows[:size] = 0
+            for stretch in group:
+                log_likelihood += self._run_forward(theta, stretch, space, as_logs)
+                space.flows[size : stretch.tape.end] = 0
+                log_likelihood += space.backward(stretch.tape, as_logs)
+                for leaf, slots, cells in stretch.leaves:
+                    found = leaf.collect(theta, slots, space.flows[cells].reshape(-1, leaf.size))
+                    if found is not None:
+                        statistics[leaf] = found + statistics.get(leaf, 0.0)
+            result = Expectation(log_likelihood, space.flows[:size].copy(), statistics)
+            self._idle.append(space)
+            return result
+
+        (log_likelihood, flows, statistics), *others = in_parallel(run, groups)
+        for other in others:
+            log_likelihood += other.log_likelihood
+            flows += other.counts
+            statistics = {leaf: each + other.statistics[leaf] for leaf, each in statistics.items()}
+        if prelude:
+            shared.flows[:size], shared.flows[size : prelude.end] = flows, 0
+            log_likelihood += shared.backward(prelude, as_logs)
+            flows = shared.flows
+        counts: Any = np.bincount(self._targets, flows[: len(self._targets)], len(theta) + 2)[:-2]
+        if self._arena.blanks and not self._prune:
+            blank, summed = self._arena.blanks
+            counts += np.bincount(summed, flows[blank], len(theta)) * theta
+        self._idle.append(shared)
+        return Expectation(log_likelihood, counts.astype(float, copy=False), statistics)

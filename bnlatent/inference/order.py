@@ -1,0 +1,79 @@
+"""One order of elimination for all rows, chosen for the work that a typical row needs."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+_NEGLIGIBLE = 0.002
+_HOPELESS = math.log(2.0**40)
+
+
+class Ordering(NamedTuple):
+    variables: list[int]
+    cells: float
+    """The expected number of terms in a row's contractions."""
+    widest: list[int]
+    """The variables of the contraction that is expected to be largest."""
+
+
+def elimination_order(
+    states: Sequence[int],
+    unseen: Sequence[float],
+    stages: Sequence[int],
+    scopes: Iterable[Sequence[int]],
+) -> Ordering:
+    """Greedily eliminate the variable whose contraction is expected to be smallest.
+
+    `unseen` is the share of rows that leave each variable unobserved. Eliminating a variable links
+    its neighbours only in those rows, so each link has a chance. Lower stages go first.
+    """
+    links: list[dict[int, float]] = [{} for _ in states]
+    log_sizes = [math.log(count) for count in states]
+
+    def growth(variable: int, chance: float) -> float:
+        return math.log1p(chance * unseen[variable] * (states[variable] - 1))
+
+    def link(a: int, b: int, chance: float) -> None:
+        before = links[a].get(b, 0.0)
+        if before < 1:
+            links[a][b] = links[b][a] = after = 1 - (1 - before) * (1 - chance)
+            log_sizes[a] += growth(b, after) - growth(b, before)
+            log_sizes[b] += growth(a, after) - growth(a, before)
+
+    def priority(variable: int) -> tuple[int, float, int]:
+        return (
+            stages[variable],
+            round(log_sizes[variable] - math.log(states[variable]), 9),
+            variable,
+        )
+
+    for scope in scopes:
+        for a, b in itertools.combinations([each for each in scope if unseen[each]], 2):
+            link(a, b, 1.0)
+    heap = [priority(variable) for variable in range(len(states))]
+    heapq.heapify(heap)
+    done: dict[int, None] = {}
+    cells, largest, widest = 0.0, -math.inf, []
+    while heap:
+        entry = heapq.heappop(heap)
+        variable = entry[-1]
+        if variable in done or entry != priority(variable):
+            continue
+        done[variable] = None
+        neighbours, log_size = links[variable], log_sizes[variable]
+        cells += unseen[variable] * math.exp(min(log_size, 600))
+        if unseen[variable] and log_size > largest:
+            likeliest = sorted(neighbours, key=lambda each: -neighbours[each] * unseen[each])
+            largest, widest = log_size, [variable, *likeliest]
+        for other, chance in neighbours.items():
+            del links[other][variable]
+            log_sizes[other] -= growth(variable, chance)
+        if largest < _HOPELESS:
+            for (a, first), (b, second) in itertools.combinations(neighbours.items(), 2):
+                if (chance := unseen[variable] * first * second) > _NEGLIGIBLE:
+                    link(a, b, chance)
+        for other in neighbours:
+            heapq.heappush(heap, priority(other))
+    return Ordering(list(done), cells, widest)

@@ -1,0 +1,53 @@
+"""Where observed columns cut a network into pieces that have nothing unknown in common."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from networkx.utils import UnionFind
+
+from bnlatent.data.rows import Rows
+from bnlatent.network.network import Network
+
+_MOST_SEPARATE = 64
+
+
+class Piece(NamedTuple):
+    nodes: list[str]
+    """The nodes whose factors it holds, parents first."""
+    hidden: list[str]
+    """Those that no row observes."""
+    is_complete: bool
+    """Whether every row observes all that it involves."""
+
+    def involved(self, network: Network) -> list[str]:
+        around = ((name, *network[name].parents) for name in self.nodes)
+        return list(dict.fromkeys(name for names in around for name in names))
+
+
+def pieces(network: Network, rows: Rows, tied: bool = True) -> list[Piece]:
+    """Pieces whose likelihoods multiply. With `tied`, they share no parameters either."""
+    modelled = [name for name in network.order if not network[name].input]
+    unknown = {name for name in modelled if not rows.always_seen(name)}
+    joined, open_nodes = UnionFind(modelled), set()
+    for name in modelled:
+        node = network[name]
+        links = [each for each in (name, *node.parents) if each in unknown]
+        joined.union(name, *links, *([node.same_as] if tied and node.same_as else []))
+        if links:
+            open_nodes.add(name)
+    groups: dict[str, list[str]] = {}
+    for name in modelled:
+        groups.setdefault(joined[name], []).append(name)
+
+    def piece(names: Iterable[str]) -> Piece:
+        nodes = list(names)
+        hidden = [name for name in nodes if name not in rows.codes and name not in rows.numbers]
+        return Piece(nodes, hidden, open_nodes.isdisjoint(nodes))
+
+    # A piece has a fixed cost, so the many that need no search are taken together.
+    found = [piece(names) for names in groups.values()]
+    complete = [each for each in found if each.is_complete]
+    patchy = [each for each in found if not each.is_complete and not each.hidden]
+    kinds = [complete, *([patchy] if len(patchy) > _MOST_SEPARATE else ([each] for each in patchy))]
+    together = [piece(name for each in kind for name in each.nodes) for kind in kinds if kind]
+    return [each for each in found if each.hidden] + together

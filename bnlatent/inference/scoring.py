@@ -1,0 +1,92 @@
+"""Log-likelihoods and posteriors of coded rows, piece by piece and with equal rows merged."""
+
+import bisect
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.data.columns import row_name
+from bnlatent.data.rows import Rows
+from bnlatent.inference.engine import Engine
+from bnlatent.inference.factors import FactorGraph
+from bnlatent.inference.pieces import Piece, pieces
+from bnlatent.network.network import Network
+from bnlatent.support.arrays import Bools, Floats, Ints
+from bnlatent.support.errors import BnlatentError
+from bnlatent.support.machine import in_parallel
+
+_FLOOR_NOISE = 1e-200  # what the sweeps' floor can leave on an impossible state
+
+
+def _distinct(network: Network, rows: Rows, piece: Piece) -> tuple[Rows, Ints | slice]:
+    merged, places = rows.only(piece.involved(network)).merged()
+    return replace(merged, weights=np.broadcast_to(1.0, len(merged))), places
+
+
+def _scores(network: Network, rows: Rows, nodes: list[str]) -> Floats:
+    engine = Engine(FactorGraph(network, rows, nodes))
+    return engine.row_log_likelihoods(engine.layout.theta_of(network))
+
+
+def row_log_likelihoods(network: Network, rows: Rows) -> Floats:
+    def score(piece: Piece) -> tuple[Floats, Ints | slice]:
+        merged, places = _distinct(network, rows, piece)
+        return _scores(network, merged, piece.nodes), places
+
+    total = np.zeros(len(rows))
+    for piece in pieces(network, rows, tied=False) if len(rows) else ():
+        scores, places = score(piece)
+        total += scores[places]
+    return total
+
+
+def posteriors(
+    network: Network, rows: Rows, wanted: Mapping[str, Bools | None], index: pd.Index | None
+) -> dict[str, Floats]:
+    """Each wanted node's (row, state) posterior, in the rows marked or else in all."""
+    found = {name: np.zeros((0, len(network.states(name)))) for name in wanted}
+
+    def infer(piece: Piece) -> float:
+        names = [name for name in piece.nodes if name in wanted]
+        if not names and all(network.values(*b.id).all() for b in network.blocks(piece.nodes)):
+            return 0.0  # nothing to report, and no zero that could make a row impossible
+        merged, places = _distinct(network, rows, piece)
+        graph, asked = FactorGraph(network, merged, piece.nodes), {}
+        for name in names:
+            marked, active = wanted[name], np.zeros(len(merged), bool)
+            chosen = np.arange(len(merged))[places][slice(None) if marked is None else marked]
+            active[chosen] = True
+            asked[name] = graph.probe(name, active), (active.cumsum() - 1)[chosen]
+        expectation = Engine(graph).expect(graph.layout.theta_of(network), keep_plan=False)
+        if expectation.log_likelihood > -np.inf:
+            for name, (probe, slots) in asked.items():
+                probe.flows[probe.flows < _FLOOR_NOISE] = 0
+                totals = probe.flows @ np.ones(probe.size)
+                found[name] = (probe.flows / totals[:, None]).take(slots, axis=0)
+        return expectation.log_likelihood
+
+    if len(rows) and sum(in_parallel(infer, pieces(network, rows, tied=False))) == -np.inf:
+        raise impossible_row_error(network, rows, index)
+    return found
+
+
+def impossible_row_error(
+    network: Network, rows: Rows, index: pd.Index | None, cause: str = "the network's tables"
+) -> BnlatentError:
+    """Names the first impossible row, and the first node at which its probability reaches zero."""
+    position = int((row_log_likelihoods(network, rows) == -np.inf).argmax())
+    row = rows.take(slice(position, position + 1))
+    order = [name for name in network.order if not network[name].input]
+
+    def is_impossible(last: int) -> bool:
+        return bool(_scores(network, row, order[: last + 1]).sum() == -np.inf)
+
+    name = order[bisect.bisect_left(range(len(order) - 1), True, key=is_impossible)]
+    value = network.states(name)[row.codes[name][0]]
+    where = "the evidence" if index is None else row_name(index, position)
+    return BnlatentError(
+        f"{where} is impossible: {cause} give {name}={value} probability 0 together with its other "
+        f"values. Correct the values, or remove the zero at or above node {name!r}."
+    )
