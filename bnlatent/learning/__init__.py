@@ -1,0 +1,1 @@
+"""The EM step, and the acceleration, search and labelling around it."""

@@ -1,0 +1,126 @@
+"""Quasi-Newton acceleration of EM.
+
+An EM step is the gradient divided by the information that complete data would hold. L-BFGS learns
+the rest of the curvature from successive steps (after Jamshidian and Jennrich, 1997). It moves
+square roots of probabilities, in which an optimum at zero is an ordinary one. A move that would
+lower the objective is shortened, and at last replaced by the plain step.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bnlatent.learning.chart import Chart
+from bnlatent.learning.model import Model, Step
+from bnlatent.support.arrays import Floats
+from bnlatent.support.compiled import kernel, part
+
+MOST_REJECTIONS = 2
+
+_MEMORY = 16
+_MOST_BOOST = 1000.0
+
+
+def plain(model: Model, step: Step) -> Iterator[Step]:
+    while True:
+        step = model.step(step.following)
+        yield step
+
+
+def accelerated(model: Model, step: Step) -> Iterator[Step]:
+    """Yields the best step so far after each E-step."""
+    chart = Chart(model, step)
+    curvature = _Curvature(len(step.theta))
+    point, gradient = chart.locate(step, None)
+    boost = 1.0
+    while True:
+        move = chart.limited(boost * curvature.direction(gradient, chart, step))
+        slope, trial = dot(move, gradient), None
+        for _ in range(MOST_REJECTIONS if slope > 0 else 0):
+            theta = chart.theta_at(point + move)
+            trial = None if theta is None else model.step(theta)
+            if trial and trial.objective >= step.objective:
+                break
+            loss = step.objective - trial.objective if trial else 0.0
+            if trial:
+                yield step
+            shortening = max(slope / (2 * (slope + loss)), 0.1)  # the top of a parabola
+            move, slope, trial, boost = move * shortening, slope * shortening, None, 1.0
+        target = point + move if trial else point
+        if not trial:
+            trial = model.step(step.following)
+            curvature.forget()
+        step, before = trial, (point, gradient)
+        yield step
+        point, gradient = chart.locate(step, target)
+        is_curved = curvature.learn(point, gradient, *before)
+        boost = 1.0 if is_curved else min(3 * boost, _MOST_BOOST)  # hurry away from a saddle
+
+
+class _Curvature:
+    """The last few moves, and how the gradient fell along each."""
+
+    def __init__(self, size: int) -> None:
+        self._moves, self._falls = np.empty((2, _MEMORY + 1, size))
+        self._products, self._shares = np.empty((2, _MEMORY + 1))
+        self._count = 0
+
+    def forget(self) -> None:
+        self._count = 0
+
+    def learn(self, point: Floats, gradient: Floats, before: Floats, steeper: Floats) -> bool:
+        at = self._count % (_MEMORY + 1)
+        move = np.subtract(point, before, out=self._moves[at])
+        self._products[at] = dot(move, np.subtract(steeper, gradient, out=self._falls[at]))
+        is_curved = bool(self._products[at] > 1e-3 * abs(dot(move, steeper)))
+        self._count += is_curved
+        return is_curved
+
+    def direction(self, gradient: Floats, chart: Chart, step: Step) -> Floats:
+        memory = self._moves, self._falls, self._products, self._shares, self._count
+        direction = gradient.copy()
+        _recur(direction, *memory, True)
+        direction = chart.unweighted(step, direction)
+        if self._count:
+            last = (self._count - 1) % (_MEMORY + 1)
+            expected = dot(self._falls[last], chart.unweighted(step, self._falls[last]))
+            direction *= max(1.0, self._products[last] / expected)
+        _recur(direction, *memory, False)
+        return direction
+
+
+@part
+def _inner(left: Floats, right: Floats) -> float:
+    even = odd = 0.0
+    for at in range(0, len(left) - 1, 2):
+        even += left[at] * right[at]
+        odd += left[at + 1] * right[at + 1]
+    return even + odd + (left[-1] * right[-1] if len(left) & 1 else 0.0)
+
+
+@kernel
+def dot(left: Floats, right: Floats) -> float:
+    """Unlike BLAS, this adds in the same order whatever the number of threads."""
+    return _inner(left, right)
+
+
+@kernel
+def _recur(
+    vector: Floats,
+    moves: Floats,
+    falls: Floats,
+    products: Floats,
+    shares: Floats,
+    count: int,
+    newest_first: bool,
+) -> None:
+    """One of the two loops of L-BFGS."""
+    kept = min(count, _MEMORY)
+    for turn in range(kept):
+        at = (count - 1 - turn if newest_first else count - kept + turn) % (_MEMORY + 1)
+        probe, added = (moves[at], falls[at]) if newest_first else (falls[at], moves[at])
+        share = _inner(probe, vector) / products[at]
+        amount = -share if newest_first else shares[at] - share
+        shares[at] = share
+        for cell in range(len(vector)):
+            vector[cell] += amount * added[cell]

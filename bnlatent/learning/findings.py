@@ -1,0 +1,89 @@
+"""What a user should know before trusting a fit, in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bnlatent.learning.model import Model, Step
+from bnlatent.learning.simplex import UNREACHED
+from bnlatent.learning.symmetry import StateGroup
+from bnlatent.support.arrays import Bools, Floats
+from bnlatent.support.errors import listing, plural
+
+_EMPTY_SHARE = 1e-4
+_EMPTY_CASES = 0.5
+_EQUAL = 2e-3
+
+
+def of_start(model: Model, groups: list[StateGroup], is_only_start: bool) -> Iterator[str]:
+    given = model.with_given(np.full(model.layout.size, np.nan))
+    for group in groups if model.given() else ():
+        if alike := _alike(group, given, np.ones_like(given), 1e-12):
+            outcome = (
+                "EM cannot separate states that begin equal: change a table, or leave starts unset"
+                if is_only_start
+                else "EM cannot separate states that begin equal, so random starts were tried too"
+            )
+            yield (
+                f"The start is symmetric: the given tables are the same for the states "
+                f"{alike} of {_subject(group)}. {outcome}."
+            )
+
+
+def of_result(model: Model, step: Step, groups: list[StateGroup]) -> Iterator[str]:
+    for group in groups:
+        sizes = sum(group.by_state(step.reach, *child)[..., 0].sum((1, 2))
+                    for child in group.children)  # fmt: skip
+        shares = np.asarray(sizes) / max(np.sum(sizes), UNREACHED)
+        is_empty = (shares < _EMPTY_SHARE) & (shares * model.weight < _EMPTY_CASES)
+        if is_empty.any() and not is_empty.all():
+            names = listing(np.array(group.states)[is_empty])
+            yield f"State {names} of {_subject(group)} is empty: no row is in it. Use fewer states."
+        if alike := _alike(group, step.theta, step.reach, _EQUAL, is_empty):
+            yield (
+                f"The states {alike} of {_subject(group)} ended up equal: its children behave the "
+                "same in them, so their separate shares mean nothing."
+            )
+    yield from _unreached(model, step)
+
+
+def _subject(group: StateGroup) -> str:
+    return f"hidden node {listing(map(repr, group.nodes), 3)}"
+
+
+def _alike(
+    group: StateGroup, theta: Floats, reach: Floats, within: float, skipped: Bools | None = None
+) -> str:
+    """The first set of states in which all children have the same rows, as far as data reached."""
+    states = len(group.states)
+    values, weights = (
+        np.hstack([group.by_state(each, *child).reshape(states, -1) for child in group.children])
+        for each in (theta, reach)
+    )
+    reached = weights > _EMPTY_SHARE * weights.mean()
+    usable = np.ones(states, bool) if skipped is None else ~skipped
+    for state in np.flatnonzero(usable):
+        comparable = reached & reached[state]
+        close = (np.abs(values - values[state]) <= within) | ~comparable
+        same = close.all(axis=1) & comparable.any(axis=1) & usable
+        if same.sum() > 1:
+            return listing(np.array(group.states)[same])
+    return ""
+
+
+def _unreached(model: Model, step: Step) -> Iterator[str]:
+    described: list[str] = []
+    total = 0
+    for key, block in model.layout.blocks.items():
+        rows = np.flatnonzero(model.layout.table(step.reach, key)[:, 0] <= UNREACHED)
+        total += len(rows)
+        described += [
+            f"{block.owner} ({block.describe_row(row)})" if block.levels else block.owner
+            for row in rows[: 4 - len(described)]
+        ]
+    if total:
+        more = f" and {total - len(described):,} more" if total > len(described) else ""
+        yield (
+            f"No data reached {plural(total, 'table row')}: {'; '.join(described)}{more}. "
+            "Such a row is not an estimate: it keeps its given values, or else is uniform."
+        )

@@ -1,0 +1,107 @@
+"""One climb from one start. It can be paused and taken further."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnlatent.learning.acceleration import MOST_REJECTIONS, accelerated, plain
+from bnlatent.learning.model import Model
+from bnlatent.learning.monitor import Monitor
+from bnlatent.support.arrays import Floats
+from bnlatent.support.errors import BnlatentError, require_whole
+
+MAX_ITER = 10_000
+TOL = 1e-9
+
+_WARM_UP = 3
+_SHORTEST_WINDOW = MOST_REJECTIONS + 2  # so that it always holds a real step
+_ROUNDING = 2e-15
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int | None = 0
+    starts: int | None = None
+    accelerate: bool = True
+    max_iter: int = MAX_ITER
+    tol: float = TOL
+    prior: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_whole("seed", 0 if self.seed is None else self.seed, 0)
+        require_whole("starts", 1 if self.starts is None else self.starts, 1)
+        require_whole("max_iter", self.max_iter, 0)
+        for name, value in (("tol", self.tol), ("prior", self.prior)):
+            if not isinstance(value, int | float | np.number) or not 0 <= value < math.inf:
+                raise BnlatentError(f"{name} must be a number that is not negative, not {value!r}.")
+
+
+class Run:
+    def __init__(self, model: Model, theta: Floats, options: Options, monitor: Monitor) -> None:
+        self.model, self._options, self._monitor = model, options, monitor
+        self.step = model.step(theta)
+        self.history = [self.step.objective]
+        """The objective at the start and after each E-step."""
+        self.converged = False
+        self._steps = plain(model, self.step)
+        monitor.count_step(self.objective)
+
+    @property
+    def objective(self) -> float:
+        return self.step.objective
+
+    def advance(self, steps: int = 2**62, slack: float = 0.0) -> "Run":
+        """Go on for some E-steps, or until the gain still to come is below `slack` or `tol`."""
+        options, history = self._options, self.history
+        tolerance = options.tol * self.model.weight
+        last = min(len(history) - 1 + steps, options.max_iter)
+        while len(history) <= last and not self.converged and not self._monitor.is_stopped:
+            if self.objective == -math.inf:
+                break
+            if options.accelerate and len(history) == _WARM_UP + 1:
+                self._steps = accelerated(self.model, self.step)
+            self.step = next(self._steps)
+            self._record()
+            to_come = self._gain_to_come()
+            if to_come < max(slack, tolerance) and not self._revive(last, max(slack, tolerance)):
+                self.converged = to_come < tolerance
+                break
+        return self
+
+    def _record(self) -> None:
+        self.history.append(self.objective)
+        self._monitor.count_step(self.objective)
+
+    def _gain_to_come(self) -> float:
+        """Aitken's estimate over windows that grow with the run, so that a crawl is not a halt."""
+        history = self.history
+        if len(history) <= _WARM_UP and np.array_equal(self.step.theta, self.step.following):
+            return 0.0
+        window = max(_SHORTEST_WINDOW, len(history) // 12)
+        if len(history) <= 2 * window:
+            return math.inf
+        recent = history[-1] - history[-1 - window]
+        earlier = history[-1 - window] - history[-1 - 2 * window]
+        if recent <= _ROUNDING * (abs(history[-1]) + self.model.weight):
+            return 0.0
+        return recent * earlier / (earlier - recent) if earlier > recent else math.inf
+
+    def _revive(self, last: int, worthwhile: float) -> bool:
+        """Lift cells that are nearly zero but growing: they gain nothing for ages, then a lot."""
+        step = self.step
+        cases = step.theta * step.reach / min(1.0, self.model.weight / 100)
+        growing = (step.following > step.theta * 1.001) & (cases < 1e-3)
+        if not self._options.accelerate or not growing.any():
+            return False
+        for share in (1e-2, 1e-4):
+            if len(self.history) > last:
+                return True
+            lifted = np.where(growing, np.maximum(step.theta, share), step.theta)
+            trial = self.model.step(self.model.normalised(lifted))
+            if trial.objective > self.objective:
+                self.step, self._steps = trial, accelerated(self.model, trial)
+            self._record()
+            if self.step is trial:
+                return trial.objective > step.objective + worthwhile * share
+        return False
