@@ -1,0 +1,134 @@
+"""What the commands share: options, loading, output and errors."""
+
+import json
+import math
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import bnlatent as bl
+from bnlatent.support.errors import BnlatentError, BnlatentWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bnlatent.network.network import Network
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", BnlatentWarning)
+            warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
+            try:
+                return super().invoke(ctx)
+            except BnlatentError as error:
+                click.echo(f"Error: {error}", err=True)
+            except MemoryError:
+                click.echo("Error: this needs more memory than is free.", err=True)
+        raise SystemExit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(bl.__version__, prog_name="bnlatent")
+def main() -> None:
+    """Bayesian networks with hidden nodes: count their parameters, and learn them by EM.
+
+    NETWORK is a network file, or the name of one that `bnlatent examples` lists.
+    """
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON for programs.")
+seed = click.option("--seed", type=int, default=0, show_default=True)
+weights = click.option("--weights", metavar="COLUMN", help="How many cases each row stands for.")
+starts = click.option("--starts", type=int, help="Make this many runs in place of the full search.")
+hide = click.option("--hide", metavar="NODE", multiple=True, help="Treat a node as hidden.")
+observe = click.option(
+    "--observe", metavar="NODE", multiple=True, help="Use a hidden node's column."
+)
+
+
+def output(meaning: str) -> Callable[[Any], Any]:
+    return click.option("-o", "--output", type=click.Path(dir_okay=False), help=meaning)
+
+
+def node_names(network: "Network", given: Iterable[str]) -> list[str]:
+    """An option may be repeated, or hold names with commas between them."""
+    return [name for text in given for name in ([text] if text in network else text.split(","))]
+
+
+def network_from(argument: str) -> "Network":
+    path = Path(argument)
+    is_example = not path.is_file() and not path.suffix and path.name == argument
+    return bl.example(argument) if is_example else bl.load(path)
+
+
+def marked_network(argument: str, hide: Iterable[str] = ()) -> "Network":
+    from bnlatent.data.coding import marked
+
+    network = network_from(argument)
+    return marked(network, node_names(network, hide))
+
+
+def labelled_networks(arguments: Iterable[str], hide: Iterable[str] = ()) -> "dict[str, Network]":
+    """Networks under their files' names. `hide` applies to those that have the node."""
+    from bnlatent.data.coding import marked
+
+    paths = list(arguments)
+    stems = [Path(path).stem for path in paths]
+    labels = stems if len(set(stems)) == len(set(paths)) else paths
+    networks = {label: network_from(path) for label, path in zip(labels, paths, strict=True)}
+    for label, network in list(networks.items()):
+        names = node_names(network, hide)
+        anywhere = {name for name in names if any(name in each for each in networks.values())}
+        networks[label] = marked(network, [n for n in names if n in network or n not in anywhere])
+    return networks
+
+
+def check_output(path: str | None, *sources: str) -> None:
+    """Refuse before any long work an output that could not be written, or would destroy data."""
+    if path is None:
+        return
+    if not Path(path).absolute().parent.is_dir():
+        raise BnlatentError(f"{path}: cannot be written: its folder does not exist.")
+    for source in sources:
+        if Path(path).exists() and Path(source).exists() and Path(path).samefile(source):
+            raise BnlatentError(f"{path} is also an input of this command. Choose another output.")
+
+
+def emit_frame(frame: "pd.DataFrame", path: str | None, as_json: bool) -> None:
+    from bnlatent.data.files import write_frame
+
+    if path:
+        write_frame(frame, path)
+        click.echo(f"Wrote {len(frame):,} rows to {path}", err=True)
+    if as_json:
+        emit_json(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+    elif not path:
+        frame.to_csv(sys.stdout, index=False, lineterminator="\n")
+
+
+def emit_json(content: Any) -> None:
+    click.echo(json.dumps(_finite(content), indent=2, ensure_ascii=False, default=str))
+
+
+def _finite(content: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(content, dict):
+        return {key: _finite(value) for key, value in content.items()}
+    if isinstance(content, list | tuple):
+        return [_finite(value) for value in content]
+    return None if isinstance(content, float) and not math.isfinite(content) else content

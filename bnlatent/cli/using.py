@@ -1,0 +1,105 @@
+"""Commands that put a network with tables to use."""
+
+import click
+
+import bnlatent as bl
+from bnlatent.cli import common
+from bnlatent.cli.common import main
+from bnlatent.support.errors import BnlatentError, about
+
+
+@main.command()
+@click.argument("source", metavar="NETWORK")
+@click.argument("data")
+@click.option("--node", "nodes", metavar="NODE", multiple=True, help="Default: the hidden nodes.")
+@click.option("--impute", is_flag=True, help="Fill each blank with its most probable value.")
+@click.option("--log-likelihood", is_flag=True, help="Add each row's log-likelihood.")
+@common.options(common.output("Write the rows here."), common.hide, common.observe, common.as_json)
+def predict(
+    source: str,
+    data: str,
+    nodes: tuple[str, ...],
+    impute: bool,
+    log_likelihood: bool,
+    output: str | None,
+    hide: tuple[str, ...],
+    observe: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Add the probabilities of nodes' states to each row of the data."""
+    from bnlatent.data.coding import code
+    from bnlatent.data.files import read_cells
+    from bnlatent.reporting.predictions import with_predictions
+
+    common.check_output(output, source, data)
+    network = common.network_from(source)
+    hidden, observed, asked = (common.node_names(network, each) for each in (hide, observe, nodes))
+    with about(source):
+        network.require_tables()
+    cells = read_cells(data, network)
+    with about(data):
+        coded = code(network, cells, None, hidden, observed, asked, needs_inputs=True)
+        asked = asked or list(dict.fromkeys([*network.hidden, *hidden]))
+        frame = with_predictions(coded, asked, impute, log_likelihood)
+    common.emit_frame(frame, output, as_json)
+
+
+@main.command()
+@click.argument("source", metavar="NETWORK")
+@click.argument("node")
+@click.argument("evidence", metavar="[NODE=STATE]...", nargs=-1)
+@click.option("--given", "--evidence", metavar="NODE=STATE", multiple=True, help="More evidence.")
+@common.as_json
+def query(
+    source: str, node: str, evidence: tuple[str, ...], given: tuple[str, ...], as_json: bool
+) -> None:
+    """Give the probability of each state of NODE, given the states of other nodes."""
+    from bnlatent.reporting.text import frame_text
+
+    network, values = common.network_from(source), {}
+    for text in (*evidence, *given):
+        cuts = [at for at, letter in enumerate(text) if letter == "="]
+        if not cuts:
+            raise BnlatentError(f"Write evidence as NODE=STATE, not {text!r}.")
+        cut = next((at for at in cuts if text[:at] in network), cuts[0])
+        if text[:cut] in values:
+            raise BnlatentError(f"{text[:cut]!r} is given twice. Give it once.")
+        values[text[:cut]] = text[cut + 1 :]
+    with about(source):
+        answer = bl.query(network, node, values)
+    if as_json:
+        common.emit_json(answer.to_dict())
+    else:
+        click.echo(frame_text(answer.to_frame()))
+
+
+@main.command()
+@click.argument("source", metavar="NETWORK")
+@click.argument("rows", metavar="[N]", type=int, required=False)
+@click.option("-n", "--rows", "count", type=int, help="The number of rows.  [default: 1000]")
+@click.option("--missing", default=0.0, help="The share of cells to leave blank.")
+@click.option("--keep-hidden", is_flag=True, help="Include the hidden nodes' columns.")
+@click.option("--inputs", metavar="FILE", help="Draw one row for each row of inputs in this file.")
+@common.options(common.output("Write the rows here."), common.hide, common.seed, common.as_json)
+def sample(
+    source: str,
+    rows: int | None,
+    count: int | None,
+    missing: float,
+    keep_hidden: bool,
+    inputs: str | None,
+    output: str | None,
+    hide: tuple[str, ...],
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Draw rows from a network."""
+    from bnlatent.data.files import read_cells
+
+    common.check_output(output, source, inputs or source)
+    network = common.marked_network(source, hide)
+    size = next((n for n in (rows, count) if n is not None), None if inputs else 1000)
+    given = read_cells(inputs, network) if inputs else None
+    with about(inputs or source):
+        frame = bl.sample(network, size, seed, missing, keep_hidden, inputs=given)
+    common.emit_frame(frame, output, as_json)
