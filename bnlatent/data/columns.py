@@ -11,6 +11,11 @@ from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, suggestion
 
 
+def header_key(name: str) -> str:
+    """What `poor_diet` and `Poor diet` have in common."""
+    return folded(name.replace("_", " "))
+
+
 def row_name(index: pd.Index, position: int) -> str:
     """A row as its user knows it. A file's rows come under an index named `line`."""
     label = index[position : position + 1].tolist()[0]
@@ -32,17 +37,17 @@ class Columns:
         for position, header in enumerate(self._headers):
             self._exact.setdefault(header, []).append(position)
             if header not in self._names:
-                self._loose.setdefault(folded(header), []).append(position)
+                self._loose.setdefault(header_key(header), []).append(position)
         self._rivals: dict[str, list[str]] = {}
         for name in self._names - set(self._exact):
-            self._rivals.setdefault(folded(name), []).append(name)
+            self._rivals.setdefault(header_key(name), []).append(name)
 
     def position(self, name: str) -> int | None:
-        found = self._exact.get(name) or self._loose.get(folded(name), [])
+        found = self._exact.get(name) or self._loose.get(header_key(name), [])
         if len(found) > 1:
             raise BnlatentError(f"{len(found)} columns are named {name!r}. Rename all but one.")
-        if found and name not in self._exact and len(self._rivals.get(folded(name), ())) > 1:
-            either = " or ".join(map(repr, sorted(self._rivals[folded(name)])))
+        if found and name not in self._exact and len(self._rivals.get(header_key(name), ())) > 1:
+            either = " or ".join(map(repr, sorted(self._rivals[header_key(name)])))
             raise BnlatentError(f"column {self._headers[found[0]]!r} may be {either}. Rename it.")
         return found[0] if found else None
 

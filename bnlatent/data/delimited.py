@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from bnlatent.data.states import folded
+from bnlatent.data.columns import header_key
 from bnlatent.support.arrays import Ints
 from bnlatent.support.errors import BnlatentError
 
@@ -21,7 +21,7 @@ _SEPARATORS = ",;\t|"
 
 def header_fit(cells: Sequence[str], names: set[str]) -> tuple[int, int]:
     """How much a row looks like the header: by the nodes it names, then by having several cells."""
-    filled = {folded(cell) for cell in cells} - {""}
+    filled = {header_key(cell) for cell in cells} - {""}
     return len(filled & names), min(len(filled), 2)
 
 
@@ -33,7 +33,7 @@ def read_delimited(content: bytes, names: Iterable[str]) -> tuple[pd.DataFrame, 
     ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
     starts = np.append(0, ends[:-1] + 1)
     top = [content[a:b].decode() for a, b in zip(starts[:TITLE_LINES], ends, strict=False)]
-    line, separator, header = _find_header(top, {folded(name) for name in names})
+    line, separator, header = _find_header(top, {header_key(name) for name in names})
     body = memoryview(content)[ends[line] + 1 :]
     skipped: list[str] = []
 

@@ -14,6 +14,11 @@ from bnlatent.support.errors import BnlatentError, DeclarationError
 # YAML would take the braces of `[x{i}]` for a mapping, so private-use characters stand in.
 _BRACED = re.compile(f"{ranges.RANGE.pattern}|{ranges.INDEX.pattern}")
 _OPEN, _CLOSE = "\U0010fff0", "\U0010fff1"
+_STRAY_MARKS = {
+    "\t": "Indent with spaces, not tabs.",
+    "\xa0": "Replace the non-breaking spaces here with ordinary ones.",
+    "```": "Remove the lines of backticks.",
+}
 
 
 class _Lined(dict[str, Any]):
@@ -124,6 +129,7 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str) -> str:
     line = error.problem_mark.line if error.problem_mark else 0
     begun = error.context_mark.line if error.context_mark else line
     since = f" in what begins on line {begun + 1}" if begun != line else ""
-    has_tab = "\t" in "".join(text.split("\n")[line : line + 1])
-    remedy = "Indent with spaces, not tabs." if has_tab else "Check indents, colons and brackets."
+    nearby = "".join(text.split("\n")[max(line - 1, 0) : line + 1])
+    remedies = (advice for mark, advice in _STRAY_MARKS.items() if mark in nearby)
+    remedy = next(remedies, "Check indents, colons and brackets.")
     return f"line {line + 1}: not valid YAML: {error.problem}{since}. {remedy}"
