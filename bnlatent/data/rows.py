@@ -43,6 +43,10 @@ class Rows:
             return np.asarray(~np.isnan(self.numbers[name]).all(axis=1))
         return self.codes[name] != BLANK if name in self.codes else np.zeros(len(self), bool)
 
+    def seen_share(self, name: str) -> float:
+        seen = self.seen(name)
+        return 1.0 if seen.all() else float(self.weights.sum(where=seen) / self.weights.sum())
+
     def any_seen(self, names: Iterable[str]) -> Bools:
         seen = np.zeros(len(self), bool)
         for name in names:

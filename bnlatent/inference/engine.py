@@ -78,10 +78,13 @@ class Engine:
         self._idle: list[_Workspace] = []
         self._needs_logs = any(variable.maximised for variable in self._arena.variables)
 
-    @property
-    def work(self) -> float:
-        """A rough number of terms that an E-step adds up."""
-        return self._planning.work
+    @cached_property
+    def terms(self) -> int:
+        """Roughly how many multiplications one sweep over all tapes is worth."""
+        tapes = [stretch.tape for group in self.groups for stretch in group]
+        tapes += [self._arena.prelude] if self._arena.prelude else []
+        leaves = sum(leaf.slots * leaf.size * leaf.cost for leaf in self._arena.leaves)
+        return sum(tape.terms for tape in tapes) + leaves
 
     @cached_property
     def groups(self) -> list[list[Stretch]]:

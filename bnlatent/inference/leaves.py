@@ -11,6 +11,9 @@ class Leaf:
     Those rows are numbered consecutively, and a number is called a slot.
     """
 
+    cost = 1
+    """Of a cell, in multiplications."""
+
     def __init__(self, size: int, rows: int, active: Bools | None) -> None:
         self.size = size
         self._before = np.arange(rows + 1) if active is None else np.append(0, active.cumsum())

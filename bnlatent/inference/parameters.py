@@ -6,7 +6,7 @@ import numpy as np
 
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, BlockId
-from bnlatent.support.arrays import Floats
+from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing
 from bnlatent.support.machine import free_memory
 
@@ -39,6 +39,10 @@ class Layout:
 
     def tables(self, theta: Floats) -> dict[BlockId, Floats]:
         return {key: self.table(theta, key) for key in self.spans}
+
+    def positions(self, part: "Layout") -> Ints:
+        """Where the cells of a layout of some of these blocks lie in this one."""
+        return np.r_[tuple(self.spans[key] for key in part.spans)]
 
     def theta_of(self, network: Network) -> Floats:
         return np.concatenate([[], *(network.values(*key).ravel() for key in self.spans)])

@@ -24,9 +24,11 @@ class Piece(NamedTuple):
         return list(dict.fromkeys(name for names in around for name in names))
 
 
-def pieces(network: Network, rows: Rows, tied: bool = True) -> list[Piece]:
+def pieces(
+    network: Network, rows: Rows, tied: bool = True, nodes: list[str] | None = None
+) -> list[Piece]:
     """Pieces whose likelihoods multiply. With `tied`, they share no parameters either."""
-    modelled = [name for name in network.order if not network[name].input]
+    modelled = nodes or [name for name in network.order if not network[name].input]
     unknown = {name for name in modelled if not rows.always_seen(name)}
     joined, open_nodes = UnionFind(modelled), set()
     for name in modelled:

@@ -43,7 +43,11 @@ def row_log_likelihoods(network: Network, rows: Rows) -> Floats:
 
 
 def posteriors(
-    network: Network, rows: Rows, wanted: Mapping[str, Bools | None], index: pd.Index | None
+    network: Network,
+    rows: Rows,
+    wanted: Mapping[str, Bools | None],
+    index: pd.Index | None,
+    nodes: list[str] | None = None,
 ) -> dict[str, Floats]:
     """Each wanted node's (row, state) posterior, in the rows marked or else in all."""
     found = {name: np.zeros((0, len(network.states(name)))) for name in wanted}
@@ -67,7 +71,7 @@ def posteriors(
                 found[name] = (probe.flows / totals[:, None]).take(slots, axis=0)
         return expectation.log_likelihood
 
-    if len(rows) and sum(in_parallel(infer, pieces(network, rows, tied=False))) == -np.inf:
+    if len(rows) and sum(in_parallel(infer, pieces(network, rows, False, nodes))) == -np.inf:
         raise impossible_row_error(network, rows, index)
     return found
 

@@ -49,6 +49,14 @@ class Tape:
     index_size: int
     op_count: int
 
+    @property
+    def terms(self) -> int:
+        """Its multiplications, with a vector's counted as one, and some for each step besides."""
+        templates, (at, counts) = self.program.templates.astype(np.int64), self.program.batches.T
+        each = templates[at + INPUTS] * templates[at + STATES] * templates[at + OUTPUTS]
+        each //= np.where(templates[at + FLAGS] & DENSE, 2, 1)
+        return int(counts @ (each + 6)) + 8 * len(self.roots) + 40 * len(counts)
+
 
 @routine
 def _sorted_by(order: Ints, keys: Ints, result: Ints, starts: Ints) -> None:

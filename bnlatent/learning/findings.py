@@ -32,9 +32,8 @@ def of_start(model: Model, groups: list[StateGroup], is_only_start: bool) -> Ite
 
 def of_result(model: Model, step: Step, groups: list[StateGroup]) -> Iterator[str]:
     for group in groups:
-        sizes = sum(group.by_state(step.reach, *child)[..., 0].sum((1, 2))
-                    for child in group.children)  # fmt: skip
-        shares = np.asarray(sizes) / max(np.sum(sizes), UNREACHED)
+        sizes = group.sizes(step.reach)
+        shares = sizes / max(np.sum(sizes), UNREACHED)
         is_empty = (shares < _EMPTY_SHARE) & (shares * model.weight < _EMPTY_CASES)
         if is_empty.any() and not is_empty.all():
             names = listing(np.array(group.states)[is_empty])

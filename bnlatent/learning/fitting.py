@@ -12,12 +12,13 @@ from bnlatent.inference.pieces import Piece, pieces
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import impossible_row_error
 from bnlatent.learning import findings
+from bnlatent.learning.explorer import Found
 from bnlatent.learning.labels import Rule, labelled
 from bnlatent.learning.model import Model, Step
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.result import Fit
 from bnlatent.learning.run import MAX_ITER, TOL, Options
-from bnlatent.learning.search import Found, search
+from bnlatent.learning.search import search
 from bnlatent.learning.simplex import UNREACHED
 from bnlatent.learning.symmetry import state_groups
 from bnlatent.network.network import Network
@@ -135,7 +136,7 @@ def _fit_piece(
     merged, _ = rows.only(piece.involved(network)).merged()
     model = Model(network, merged, piece.nodes, options.accelerate, options.prior)
     if piece.is_complete and options.starts != 1:
-        options = replace(options, starts=2 if model.given() else 1)
+        options = replace(options, starts=None)
     found = search(model, options, generator(options.seed, number), monitor)
     step = found.run.step
     if step.log_likelihood == -np.inf:

@@ -1,5 +1,6 @@
 """One EM step, as a pure function of theta. Everything else in learning is wrapped around it."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,19 @@ class Model:
         edges = np.append(np.concatenate(starts), self.layout.size)
         self.edges = np.column_stack([edges[:-1], edges[1:]])
 
+    @cached_property
+    def elusive(self) -> list[str]:
+        """The nodes that are seldom or never observed, around which local optima arise."""
+        return [name for name in self.nodes if self.rows.seen_share(name) < 0.5]
+
+    @cached_property
+    def step_seconds(self) -> float:
+        """Roughly what a step costs on one core. It is the same on every machine."""
+        return 30e-6 + 0.7e-9 * self.engine.terms + 30e-9 * self.layout.size
+
+    def like(self, rows: Rows, nodes: list[str]) -> "Model":
+        return Model(self.network, rows, nodes, prior=self.prior)
+
     def step(self, theta: Floats) -> Step:
         log_likelihood, counts, _ = self.engine.expect(theta)
         following, reach = np.empty_like(theta), np.empty_like(theta)
@@ -55,6 +69,10 @@ class Model:
         theta = np.empty_like(weights)
         simplex.maximise(weights, self.edges, weights, theta, np.empty_like(weights))
         return theta
+
+    def softened(self, theta: Floats, share: float) -> Floats:
+        """Theta moved some of the way towards uniform rows."""
+        return theta + share * (self.normalised(np.ones_like(theta)) - theta)
 
     def random(self, rng: np.random.Generator) -> Floats:
         return self.normalised(rng.standard_gamma(2.0, self.layout.size))

@@ -1,27 +1,81 @@
-"""Looking for the best of a piece's optima."""
-
-from typing import NamedTuple
+"""Finds the best of a piece's optima."""
 
 import numpy as np
 
+from bnlatent.inference.pieces import Piece
+from bnlatent.learning import clusters
+from bnlatent.learning.explorer import AGREEING_TRIES, THREADED_SECONDS, Explorer, Found
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
 from bnlatent.learning.run import Options, Run
+from bnlatent.support.arrays import Floats
 from bnlatent.support.machine import in_parallel
 
-SAME_OPTIMUM = 0.01
-
-
-class Found(NamedTuple):
-    run: Run
-    tries: int
-    hits: int
-    """How many of the tries reached the best value."""
+_LEAST_SECONDS, _FREE_SECONDS = 0.08, 1.0
+_MOST_STEPS = 1500
+_ROUND_STEPS = 450
+_CUT_SECONDS = 80e-6
+_MOST_ROUNDS = 4
+_LAP = 30
+_SOFTENING = 1e-3
 
 
 def search(model: Model, options: Options, rng: np.random.Generator, monitor: Monitor) -> Found:
-    starts = [model.random(rng) for _ in range(options.starts or 20)]
-    starts[0] = model.with_given(starts[0])
-    runs = in_parallel(lambda theta: Run(model, theta, options, monitor).advance(), starts)
-    best = max(runs, key=lambda run: run.objective)
-    return Found(best, len(runs), sum(r.objective > best.objective - SAME_OPTIMUM for r in runs))
+    explorer = Explorer(model, options, rng, monitor)
+    first = model.with_given(model.random(rng))
+    if options.starts or not explorer.groups:
+        # Without hidden nodes one run is enough, unless zeros in the given tables hold it back.
+        count = options.starts or 1 + (not first.all())
+        starts = [first, *(model.random(rng) for _ in range(count - 1))]
+        return explorer.best_of(explorer.each(lambda theta: explorer.run(theta).advance(), starts))
+    parts = clusters.cut(model) if model.step_seconds > _CUT_SECONDS else []
+    if parts and len(parts[0].nodes) < len(model.nodes):
+        run = explorer.run(first)
+        if run.objective == -np.inf:
+            run = explorer.run(model.random(rng))
+        found = _by_clusters(explorer, run, parts)
+    else:
+        most = max(_FREE_SECONDS, _MOST_STEPS * model.step_seconds)
+        found = explorer.explore(first if model.given() else None, _LEAST_SECONDS, most)
+    found.run.advance()
+    return found
+
+
+def _by_clusters(explorer: Explorer, run: Run, parts: list[Piece]) -> Found:
+    """Search each cluster, and keep what they find together if the whole piece bears it out.
+
+    The first round has to fill blanks from a poor fit, so a second one follows. Where they are
+    cheap, later ones go to the clusters whose tries still disagree.
+    """
+    model = explorer.model
+    best = explorer.settled(run) if model.given() else run.advance(_LAP)
+    results: dict[str, Found] = {}
+    is_cheap = _MOST_ROUNDS * _ROUND_STEPS * model.step_seconds < _FREE_SECONDS
+    for number in range(_MOST_ROUNDS if is_cheap else 2):
+        if not parts or explorer.is_stopped or best.objective == -np.inf:
+            break
+        theta, found = _round(explorer, best.step.theta, parts)
+        results |= {part.nodes[0]: each for part, each in zip(parts, found, strict=True)}
+        rival = explorer.run(model.softened(theta, _SOFTENING)).advance(_LAP)
+        best = max(best, rival, key=lambda each: each.objective)
+        if number:
+            parts = [part for part in parts if results[part.nodes[0]].hits < AGREEING_TRIES]
+    weakest = min(results.values(), key=lambda each: each.hits / each.tries, default=None)
+    return weakest._replace(run=best) if weakest else Found(best, 1, 1)
+
+
+def _round(explorer: Explorer, theta: Floats, parts: list[Piece]) -> tuple[Floats, list[Found]]:
+    model, theta = explorer.model, theta.copy()
+    models = clusters.cluster_models(model, theta, parts, explorer.rng)
+    needs = np.array([each.step_seconds * len(each.elusive) for each in models])
+    budgets = max(_ROUND_STEPS * model.step_seconds, _FREE_SECONDS / 4) * needs / needs.sum()
+
+    def explore(task: tuple[Explorer, float]) -> Found:
+        cells = model.layout.positions(task[0].model.layout)
+        found = task[0].explore(theta[cells], 0, task[1])
+        theta[cells] = found.run.step.theta
+        return found
+
+    tasks = list(zip(map(explorer.of, models), budgets, strict=True))
+    is_heavy = sorted(each.step_seconds for each in models)[-2:][0] > THREADED_SECONDS
+    return theta, in_parallel(explore, tasks) if is_heavy else list(map(explore, tasks))

@@ -35,6 +35,11 @@ class StateGroup:
         before = int(np.prod(sizes[:axis]))
         return table.reshape(before, sizes[axis], -1, table.shape[1]).swapaxes(0, 1)
 
+    def sizes(self, reach: Floats) -> Floats:
+        """How much data is in each state, as its children see it."""
+        tables = (self.by_state(reach, *child) for child in self.children)
+        return np.asarray(sum(table[..., 0].sum((1, 2)) for table in tables))
+
     def tables(self, theta: Floats) -> Iterator[Floats]:
         """Views of all the tables concerned, with the state as their first axis."""
         yield from (self.by_state(theta, *child) for child in self.children)

@@ -1,0 +1,89 @@
+"""Changes to the tables around one hidden node that EM would never make by itself."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bnlatent.learning.model import Model, Step
+from bnlatent.learning.symmetry import StateGroup
+from bnlatent.support.arrays import Floats
+
+Move = Callable[[Model, Step, StateGroup, np.random.Generator], Floats]
+
+_SOFTENING = 0.03
+
+
+def redraw(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+    """Start the node's table and its children's afresh."""
+    theta, fresh = step.theta.copy(), model.random(rng)
+    for block in group.blocks:
+        theta[model.layout.spans[block.id]] = fresh[model.layout.spans[block.id]]
+    return theta
+
+
+def split_and_merge(
+    model: Model, step: Step, group: StateGroup, rng: np.random.Generator
+) -> Floats:
+    """Merge one state into another, and reuse it for half of a third."""
+    theta, sizes = step.theta.copy(), group.sizes(step.reach) + 1e-9
+    freed = rng.choice(len(sizes), p=sizes**-0.5 / (sizes**-0.5).sum())
+    others = np.delete(np.arange(len(sizes)), freed)
+    split = rng.choice(others, p=sizes[others] / sizes[others].sum())
+    children = [group.by_state(theta, *child) for child in group.children]
+    distances = sum(((table - table[freed]) ** 2).sum((1, 2, 3)) for table in children)
+    kept = others[np.argmin(np.asarray(distances)[others])]
+    share = sizes[freed] / (sizes[freed] + sizes[kept])
+    for table in children:
+        table[kept] += share * (table[freed] - table[kept])
+        table[freed] = table[split]
+    for block in group.own:
+        table = model.layout.table(theta, block.id)
+        table[:, kept] += table[:, freed]
+        table[:, freed] = table[:, split] = table[:, split] / 2
+    for table in group.tables(theta):
+        for state in (freed, split):
+            table[state] = (table[state] + 0.01) * rng.gamma(4.0, 0.25, table[state].shape)
+    return _softened(model, model.normalised(theta), group)
+
+
+def swap_in_part(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+    """Swap two states in one child, or where another parent has one state."""
+    theta = step.theta.copy()
+    pair = rng.choice(len(group.states), 2, replace=False)
+    block, axis = group.children[rng.integers(len(group.children))]
+    table = group.by_state(theta, block, axis)
+    sizes = block.shape.parent_sizes
+    where = np.ones(sizes[:axis] + sizes[axis + 1 :], bool)
+    if where.ndim and (len(group.children) == 1 or rng.random() < 0.7):
+        other = rng.integers(where.ndim)
+        where &= np.indices(where.shape)[other] == rng.integers(where.shape[other])
+    where = where.reshape(table.shape[1:3])
+    table[pair] = np.where(where[..., None], table[pair[::-1]], table[pair])
+    return _softened(model, theta, group)
+
+
+def swap(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+    """Swap two states throughout, which matters only where something tells them apart."""
+    sources, pair = np.arange(len(group.states)), rng.choice(len(group.states), 2, replace=False)
+    sources[pair] = pair[::-1]
+    return _softened(model, group.permuted(step.theta, sources), group)
+
+
+def shake(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+    """Move the node's table and its children's part of the way to a fresh start."""
+    return step.theta + 0.4 * (redraw(model, step, group, rng) - step.theta)
+
+
+def _softened(model: Model, theta: Floats, group: StateGroup) -> Floats:
+    """Cells near zero would hold the old optimum in place."""
+    softer = model.softened(theta, _SOFTENING)
+    for block in group.blocks:
+        theta[model.layout.spans[block.id]] = softer[model.layout.spans[block.id]]
+    return model.normalised(theta)
+
+
+def moves_for(model: Model, group: StateGroup) -> list[Move]:
+    moves: list[Move] = [split_and_merge, swap_in_part, shake, redraw]
+    if any(name in model.rows.codes for name in group.nodes):
+        moves.append(swap)
+    return moves
