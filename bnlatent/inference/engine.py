@@ -56,8 +56,9 @@ class _Workspace:
 
 def _grown(old: Floats, size: int) -> Floats:
     """A longer copy that starts on a cache line."""
-    raw = np.zeros(size + min(size // 4, 2**20) + 2 * PADDING)
-    new = raw[-raw.__array_interface__["data"][0] % 64 // 8 :]
+    size += min(size // 4, 2**20) + PADDING
+    raw = np.zeros(size + 8)
+    new = raw[-raw.__array_interface__["data"][0] % 64 // 8 :][:size]
     new[: len(old)] = old
     return new
 

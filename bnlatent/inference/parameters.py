@@ -42,7 +42,7 @@ class Layout:
 
     def positions(self, part: "Layout") -> Ints:
         """Where the cells of a layout of some of these blocks lie in this one."""
-        return np.r_[tuple(self.spans[key] for key in part.spans)]
+        return np.asarray(np.r_[tuple(self.spans[key] for key in part.spans)])
 
     def theta_of(self, network: Network) -> Floats:
         return np.concatenate([[], *(network.values(*key).ravel() for key in self.spans)])

@@ -66,15 +66,15 @@ def _shape_of(geometry: Pointer, scope: Pointer, length: int, values: Pointer) -
 
 @part
 def _line_up(items: Pointer, item: int, geometry: Pointer, line: Pointer) -> tuple[int, int]:
-    """Put a bucket's items in line, those over one variable first. Returns both counts."""
+    """Put a bucket's items in line, by their number of variables. Counts all, and the unary."""
     count = unary = 0
     while item >= 0:
-        line[count] = item
-        if axes_of(geometry, items[item + _SHAPE]) == 1:
-            line[count], line[unary] = line[unary], item
-            unary += 1
-        count += 1
-        item = items[item + _NEXT]
+        axes, place = axes_of(geometry, items[item + _SHAPE]), count
+        while place and axes_of(geometry, items[line[place - 1] + _SHAPE]) > axes:
+            line[place] = line[place - 1]
+            place -= 1
+        line[place] = item
+        count, unary, item = count + 1, unary + (axes == 1), items[item + _NEXT]
     return count, unary
 
 
@@ -204,8 +204,9 @@ def plan(
             is_carried = goes_on and next_names[variable] >= 0
             while waiting:
                 inputs, flags = min(waiting, MOST_INPUTS), FOLD
-                if 1 < unary < waiting and waiting > 3:
-                    inputs = min(unary, MOST_INPUTS)
+                if unary < waiting and waiting > (3 if unary > 1 else 4):
+                    # Small items are multiplied among themselves before they meet large ones.
+                    inputs = min(unary if unary > 1 else (waiting + 1) // 2, MOST_INPUTS)
                 elif waiting <= MOST_INPUTS:
                     flags = step_flags[variable]
                     if is_carried:

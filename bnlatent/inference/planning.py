@@ -18,7 +18,7 @@ from bnlatent.support.compiled import kernel
 from bnlatent.support.errors import BnlatentError, listing
 from bnlatent.support.machine import free_memory, thread_count
 
-_TAPE_WORK = 2**20
+_TAPE_WORK = 2**21
 _GROUP_WORK = 60_000
 _MOST_GROUPS = 32
 _ROOMY_CELLS = 2**23
@@ -51,11 +51,12 @@ class Planning:
         ]
         rows = len(graph.rows)
         leaf_cells = sum(leaf.size * leaf.slots for leaf in arena.leaves)
-        self.work = rows * (arena.cells_per_row + len(arena.placed)) + 4 * leaf_cells
+        lookups = sum(1 if isinstance(p.gate, Leaf) else max(p.gate_stride, 1) for p in arena.placed)
+        self.work = rows * (arena.cells_per_row + lookups) + 4 * leaf_cells
 
     def groups(self) -> list[slice]:
         """The rows in parts that threads can take. They do not depend on the number of threads."""
-        worth = self.work / (_GROUP_WORK + 16 * self._arena.size)
+        worth = self.work / (_GROUP_WORK + 3 * self._arena.size)
         count = 1 if worth < 2 else min(2 ** math.ceil(math.log(worth, 8)), _MOST_GROUPS)
         return self._cut(slice(0, len(self._graph.rows)), count)
 
