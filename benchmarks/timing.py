@@ -6,14 +6,14 @@ import bnlatent as bl
 from bnlatent.reporting.text import aligned
 
 
+def timed(call):
+    began = time.perf_counter()
+    return call(), time.perf_counter() - began
+
+
 def seconds(call, repeats=1):
     """The quickest of some calls."""
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - began)
-    return min(times)
+    return min(timed(call)[1] for _ in range(repeats))
 
 
 def per_iteration(run, few, many, repeats=1):

@@ -51,7 +51,9 @@ class Planning:
         ]
         rows = len(graph.rows)
         leaf_cells = sum(leaf.size * leaf.slots for leaf in arena.leaves)
-        lookups = sum(1 if isinstance(p.gate, Leaf) else max(p.gate_stride, 1) for p in arena.placed)
+        lookups = sum(
+            1 if isinstance(p.gate, Leaf) else max(p.gate_stride, 1) for p in arena.placed
+        )
         self.work = rows * (arena.cells_per_row + lookups) + 4 * leaf_cells
 
     def groups(self) -> list[slice]:
