@@ -1,4 +1,4 @@
-"""Does the default fit find the best optimum, and how soon? Takes about a quarter of an hour."""
+"""Does the default fit find the best optimum, and how soon? Takes about half an hour."""
 
 import os
 import warnings
@@ -17,14 +17,6 @@ PLAIN_TOL = 1e-6
 """A thousand times looser than the default, under which plain EM would take far longer still."""
 
 
-def steps_saved(network, data, plain, seed):
-    """Plain EM's steps over the accelerated run's, from one start to a likelihood both reach."""
-    quick = bl.fit(network, data, starts=1, seed=seed, tol=PLAIN_TOL, progress=False)
-    level = min(plain.log_likelihood, quick.log_likelihood) - 1e-6
-    slow, fast = (np.argmax(np.array(fit.history) >= level) for fit in (plain, quick))
-    return slow / fast
-
-
 def task(name, seed):
     truth, data = standard(name, 5000, seed, HIDDEN_SHARES[seed])
     network, quiet = without_tables(truth), {"progress": False}
@@ -39,7 +31,6 @@ def task(name, seed):
         max(run.log_likelihood for run, _ in runs) - yardstick,
         ours,
         ours / float(np.mean([time for _, time in runs])),
-        float(steps_saved(network, data, runs[0][0], 0)),
     ]
 
 
@@ -65,5 +56,5 @@ if __name__ == "__main__":
         election(Path(reference) / "data" / "election.csv")
     names = ["alarm", "insurance", "hepar2", "win95pts"]
     rows = [task(name, seed) for name in names for seed in range(5)]
-    header = ["network", "hidden", "default", "best of ten", "s", "in plain runs", "steps saved"]
+    header = ["network", "hidden", "default", "best of ten", "s", "in plain runs"]
     show("Log-likelihood above that of EM from the generating tables", header, rows)

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from bnlatent.formats.files import load as load
     from bnlatent.formats.files import save as save
     from bnlatent.formats.pgmpy_bridge import from_pgmpy as from_pgmpy
+    from bnlatent.inference.explaining import elbo as elbo
+    from bnlatent.inference.explaining import surface as surface
     from bnlatent.inference.queries import impute as impute
     from bnlatent.inference.queries import log_likelihood as log_likelihood
     from bnlatent.inference.queries import posterior as posterior
@@ -31,6 +33,7 @@ _MODULES = {
     "data.files": ["read_data"],
     "formats.files": ["example", "load", "save"],
     "formats.pgmpy_bridge": ["from_pgmpy"],
+    "inference.explaining": ["elbo", "surface"],
     "inference.queries": ["impute", "log_likelihood", "posterior", "query"],
     "inference.sampling": ["sample"],
     "learning.fitting": ["fit"],

@@ -149,7 +149,8 @@ def test_the_exact_direct_network_claims_no_false_independence(seed):
 
 
 def test_tables_cannot_be_changed_from_outside(truth):
-    truth.table("smoking").iloc[0, 0] = 5
+    table = truth.table("smoking")
+    table.iloc[0, 0] = 5
     truth.graph.clear()
     assert np.isclose(truth.table("smoking").sum().sum(), 1) and len(truth.graph) == 7
 

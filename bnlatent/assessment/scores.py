@@ -52,7 +52,13 @@ def scored(
 
 
 def _modelled(network: Network) -> set[str]:
-    return {node.name for node in network.declared() if not node.hidden and not node.input}
+    """A density and a probability of the same column do not compare, so each is named for it."""
+    nodes = (node for node in network.declared() if not node.hidden and not node.input)
+    return {
+        column + " as a measurement" * (node.is_numeric and not node.family.is_whole)
+        for node in nodes
+        for column in node.columns
+    }
 
 
 def _require_same_columns(columns: Mapping[str, set[str]]) -> None:

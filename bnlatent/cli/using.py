@@ -61,7 +61,7 @@ def query(
         cuts = [at for at, letter in enumerate(text) if letter == "="]
         if not cuts:
             raise BnlatentError(f"Write evidence as NODE=STATE, not {text!r}.")
-        cut = next((at for at in cuts if text[:at] in network), cuts[0])
+        cut = next((at for at in cuts if text[:at] in network.columns), cuts[0])
         if text[:cut] in values:
             raise BnlatentError(f"{text[:cut]!r} is given twice. Give it once.")
         values[text[:cut]] = text[cut + 1 :]

@@ -1,15 +1,15 @@
 """From a frame to coded rows, and to the network as that data completes it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from networkx.utils import UnionFind
 from numpy.typing import ArrayLike
 
 from bnlatent.data.columns import Columns, cell_error, numbers_of
+from bnlatent.data.completing import with_states
 from bnlatent.data.rows import Rows
 from bnlatent.data.states import (
     UNKNOWN,
@@ -17,9 +17,9 @@ from bnlatent.data.states import (
     distinct_values,
     is_missing,
     match_states,
-    states_from,
 )
 from bnlatent.network.network import Network, require_network
+from bnlatent.network.node import Node
 from bnlatent.support.arrays import BLANK, Bools, Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing, warn
 from bnlatent.support.machine import in_parallel
@@ -27,7 +27,6 @@ from bnlatent.support.machine import in_parallel
 Weights: TypeAlias = str | ArrayLike | None
 Names: TypeAlias = str | Iterable[str]
 
-_MOST_FOUND_STATES = 100
 _THREADED_ROWS = 20_000
 
 
@@ -74,95 +73,70 @@ def code(
     is to be worked out for it.
     """
     network, hide = marked(network, (), observed), as_names(hidden)
-    columns = Columns(data, network)
-    found = _node_columns(network, columns, {*hide, *as_names(optional)})
+    columns, spared = Columns(data, network.columns), {*hide, *as_names(optional)}
+    found = {node.name: _found(node, columns, node.name in spared) for node in network.declared()}
+    discrete = {
+        n: each[0] for n, each in found.items() if each[0] is not None and not network[n].is_numeric
+    }
     each = in_parallel if len(data) > _THREADED_ROWS else map
-    distinct = dict(zip(found, each(distinct_values, list(found.values())), strict=True))
-    unused = [name for name in found if network[name].hidden or name in hide]
-    valued = [name for name in unused if _has_values(distinct[name])]
-    if valued and not quiet:
+    distinct = dict(zip(discrete, each(distinct_values, list(discrete.values())), strict=True))
+    unused = {
+        name: _has_values(distinct[name])
+        for name in discrete
+        if network[name].hidden or name in hide
+    }
+    if any(unused.values()) and not quiet:
         warn(
-            f"The values in column {listing(map(repr, valued))} are not used, because the node is "
-            "hidden. To use them, name it in observed= (--observe)."
+            f"The values in column {listing(repr(name) for name in unused if unused[name])} are "
+            "not used, because the node is hidden. To use them, name it in observed= (--observe)."
         )
-    network = marked(_with_states(network, distinct), hide, observed)
-    used = [name for name in found if name not in unused]
-    matched = each(lambda name: _codes(network, name, found[name], distinct.pop(name)), used)
+    network = marked(with_states(network, distinct), hide, observed)
+    used = [name for name in discrete if name not in unused]
+    matched = each(lambda name: _codes(network, name, discrete[name], distinct.pop(name)), used)
     codes = dict(zip(used, matched, strict=True))
-    empty = [name for name in used if codes[name].max(initial=BLANK) == BLANK]
-    empty = [name for name in empty if not network[name].input]
-    rows = Rows(np.broadcast_to(1.0, len(data)), {n: codes[n] for n in used if n not in empty})
-    void = ~rows.any_seen(used) & (not needs_inputs)
-    for name in used:
-        if network[name].input:
-            codes[name][void] = 0  # nothing is modelled in such a row, so any state will do
-            if codes[name].min(initial=0) == BLANK:
-                problem = "stands where an input must have a value. Fill it in or drop the row."
-                raise cell_error(found[name], int(codes[name].argmin()), problem)
+    empty = [n for n in used if codes[n].max(initial=BLANK) == BLANK and not network[n].input]
+    for name in empty:
+        del codes[name]
+    rows = _with_numbers(network, Rows(np.broadcast_to(1.0, len(data)), codes), found, columns)
+    void = ~rows.any_seen(network) & (not needs_inputs)
+    for node in (node for node in network.declared() if node.input):
+        # Nothing is modelled in an empty row, so any value will do.
+        (rows.numbers if node.numeric else codes)[node.name][void] = 0
+        if not (seen := rows.seen(node.name)).all():
+            problem = "stands where an input must have a value. Fill it in or drop the row."
+            raise cell_error(columns.required(node.name, ""), int(seen.argmin()), problem)
     if weights is not None:
-        rows = Rows(_weights(weights, columns, void), rows.codes)
-    return Coded(network, rows, columns, (*empty, *(n for n in unused if n not in valued)))
+        rows = replace(rows, weights=_weights(weights, columns, void))
+    return Coded(network, rows, columns, (*empty, *(n for n in unused if not unused[n])))
 
 
-def _node_columns(
-    network: Network, columns: Columns, optional: set[str]
-) -> "dict[str, pd.Series[Any]]":
-    found = {}
-    for node in network.declared():
-        if node.hidden or (node.name in optional and not node.input):
-            column = columns.get(node.name)
-        else:
-            remedy = "" if node.input else "If the node is never observed, mark it `hidden: true`."
-            column = columns.required(node.name, "", remedy)
-        if column is not None:
-            found[node.name] = column
-    return found
+def _found(node: Node, columns: Columns, is_optional: bool) -> "list[pd.Series[Any] | None]":
+    if node.hidden or (is_optional and not node.input):
+        return [columns.get(name) for name in node.columns]
+    can_hide = not node.input and not node.is_numeric
+    remedy = "If the node is never observed, mark it `hidden: true`." * can_hide
+    return [columns.required(name, "", remedy) for name in node.columns]
+
+
+def _with_numbers(
+    network: Network, rows: Rows, found: "dict[str, list[pd.Series[Any] | None]]", columns: Columns
+) -> Rows:
+    numbers, extras = {}, {}
+    for node in (node for node in network.declared() if node.is_numeric):
+        own, extra = found[node.name], node.family.extra_column
+        blank = np.full(len(rows), np.nan)
+        numbers[node.name] = np.column_stack([blank if c is None else numbers_of(c) for c in own])
+        if extra:
+            extras[node.name] = blank if own[0] is None else numbers_of(columns.required(extra, ""))
+        wrong, problem = node.family.wrong_values(numbers[node.name], extras.get(node.name))
+        if own[0] is not None and wrong.any():
+            raise cell_error(own[0], int(wrong.argmax()), problem)
+    return replace(rows, numbers=numbers, extras=extras)
 
 
 def _has_values(column: Distinct) -> bool:
     filled = np.array([*(not is_missing(text) for text in column.texts), False])
     return bool(filled[column.positions].any())
-
-
-def _with_states(network: Network, distinct: dict[str, Distinct]) -> Network:
-    """Take undeclared states from the data. Nodes that index one tied table get the same ones."""
-    if all(node.states is not None for node in network.declared()):
-        return network
-    alike = UnionFind(network.nodes)
-    for node in network.declared():
-        if node.same_as:
-            owner = network[node.same_as]
-            for pair in zip((node.name, *node.parents), (owner.name, *owner.parents), strict=True):
-                alike.union(*pair)
-    groups: dict[str, list[str]] = {}
-    for name in network:
-        groups.setdefault(alike[name], []).append(name)
-    changes: dict[str, dict[str, Any]] = {}
-    for group in groups.values():
-        lacking = [name for name in group if network[name].states is None]
-        declared = [states for name in group if (states := network[name].states)]
-        if lacking:
-            states = declared[0] if declared else _found_states(network, lacking, distinct)
-            changes |= {name: {"states": states} for name in lacking}
-    return network.changed(changes)
-
-
-def _found_states(
-    network: Network, names: list[str], distinct: dict[str, Distinct]
-) -> tuple[str, ...]:
-    columns = [distinct[name] for name in names if name in distinct]
-    states = states_from(columns)
-    if not states:
-        raise BnlatentError(f"node {names[0]!r} has no values to take states from. Declare them.")
-    rows = sum(len(column.positions) for column in columns)
-    is_like_ids = len(states) > _MOST_FOUND_STATES or len(states) > max(20, rows // 2)
-    if is_like_ids and not all(network[name].input for name in names):
-        raise BnlatentError(
-            f"column {names[0]!r} has {len(states):,} different values ({listing(states, 3)}), "
-            "like measurements or ids. Give the node a numeric `family`, make it an `input`, "
-            "group the values, or declare its `states` if so many are meant."
-        )
-    return states
 
 
 def _codes(network: Network, name: str, column: "pd.Series[Any]", distinct: Distinct) -> Ints:

@@ -10,6 +10,8 @@ from bnlatent.data.states import distinct_values, folded, is_missing
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, suggestion
 
+_LARGEST = 1e100  # so that squares and their sums stay finite
+
 
 def header_key(name: str) -> str:
     """What `poor_diet` and `Poor diet` have in common."""
@@ -73,11 +75,11 @@ def numbers_of(column: "pd.Series[Any]") -> Floats:
     """A column as floats, NaN where blank."""
     if column.dtype.kind in "biuf":
         numbers = column.to_numpy(float, na_value=np.nan)
-        wrong = np.isinf(numbers)
+        wrong = np.abs(numbers) > _LARGEST
     else:
         positions, texts, _ = distinct_values(column)
         values = np.array([*map(_number, texts), np.nan])
-        numbers, wrong = values[positions], np.isinf(values)[positions]
+        numbers, wrong = values[positions], (np.abs(values) > _LARGEST)[positions]
     if wrong.any():
         raise cell_error(column, int(wrong.argmax()), "is not a number. Correct it or blank it.")
     return numbers

@@ -23,7 +23,7 @@ def read_cells(path: PathLike, network: Network) -> pd.DataFrame:
     with reading(path):
         content = Path(path).read_bytes().decode("utf-8-sig").encode()
     with about(path):
-        frame, _ = read_delimited(content, network)
+        frame, _ = read_delimited(content, network.columns)
         for name, times in Counter(header.strip() for header in frame.columns).items():
             if name and times > 1:
                 raise BnlatentError(f"{times} columns are named {name!r}. Rename all but one.")
@@ -45,6 +45,9 @@ def read_data(path: PathLike, network: Network) -> pd.DataFrame:
     for name, codes in coded.rows.codes.items():
         states = pd.Index(coded.network.states(name))
         columns[coded.columns.position(name)] = name, pd.Categorical.from_codes(codes, states)
+    for name, numbers in coded.rows.numbers.items():
+        for column, values in zip(network[name].columns, numbers.T, strict=True):
+            columns[coded.columns.position(column)] = column, values
     frame = pd.DataFrame(
         {
             name or f"column {at + 1}": _natural(cells.iloc[:, at]) if values is None else values

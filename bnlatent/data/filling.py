@@ -1,12 +1,12 @@
-"""Writing states into the blanks of a column, in the column's own type and spelling."""
+"""Writing values into the blanks of a column, in the column's own type and spelling."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnlatent.data.states import distinct_values, match_states
-from bnlatent.support.arrays import Bools, Ints
+from bnlatent.data.states import distinct_values, match_states, text_of
+from bnlatent.support.arrays import Bools, Floats, Ints
 
 
 def filled(
@@ -35,6 +35,18 @@ def filled(
     is_one_kind = example is not None and all(type(each) is type(example) for each in known)
     distinct = pd.Series(known, dtype=column.dtype if is_one_kind else None)
     return pd.Series(distinct.array.take(positions), column.index)
+
+
+def filled_numbers(column: "pd.Series[Any]", blank: Bools, values: Floats) -> "pd.Series[Any]":
+    """Text stays as it was typed, and whole numbers stay whole where the new ones are."""
+    if column.dtype.kind not in "iuf":
+        if not isinstance(column.dtype, pd.StringDtype):
+            return pd.Series(values, column.index)
+        column = column.copy()
+        column[blank] = [text_of(value) for value in values[blank].tolist()]
+        return column
+    fits = column.dtype.kind == "f" or (values == values.round()).all()
+    return pd.Series(values, column.index).astype(column.dtype if fits else float)
 
 
 def _in_kind(state: str, example: Any) -> Any:

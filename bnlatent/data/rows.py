@@ -18,6 +18,8 @@ class Rows:
     """For each discrete node with a column, the position of its state in each row, or BLANK."""
     numbers: Mapping[str, Floats] = field(default_factory=dict)
     """For each numeric node, (row, column) values, NaN where blank."""
+    extras: Mapping[str, Floats] = field(default_factory=dict)
+    """For each node whose family has an extra column, its values."""
     first: Bools | None = None
     """In sequences, the rows that begin one. The steps of a sequence are consecutive rows."""
 
@@ -29,6 +31,7 @@ class Rows:
             self.weights[chosen],
             {name: codes[chosen] for name, codes in self.codes.items()},
             {name: numbers[chosen] for name, numbers in self.numbers.items()},
+            {name: extra[chosen] for name, extra in self.extras.items()},
             None if self.first is None else self.first[chosen],
         )
 
@@ -36,7 +39,8 @@ class Rows:
         kept = list(names)
         codes = {name: self.codes[name] for name in kept if name in self.codes}
         numbers = {name: self.numbers[name] for name in kept if name in self.numbers}
-        return replace(self, codes=codes, numbers=numbers)
+        extras = {name: self.extras[name] for name in kept if name in self.extras}
+        return replace(self, codes=codes, numbers=numbers, extras=extras)
 
     def seen(self, name: str) -> Bools:
         if name in self.numbers:
@@ -56,6 +60,8 @@ class Rows:
         return seen
 
     def always_seen(self, name: str) -> bool:
+        if name in self.numbers:
+            return bool(self.seen(name).all())
         return name in self.codes and bool(self.codes[name].min(initial=0) != BLANK)
 
     def merged(self) -> tuple["Rows", Ints | slice]:
@@ -76,7 +82,10 @@ class Rows:
 
     def _patterns(self) -> tuple[Ints, int]:
         """A number for each row that only equal rows share, and how many numbers there are."""
-        measured = (column for numbers in self.numbers.values() for column in numbers.T)
+        measured = [
+            *(column for n in self.numbers.values() for column in n.T),
+            *self.extras.values(),
+        ]
         key, span = np.zeros(len(self), np.int64), 1
         for columns in (self.codes.values(), (pd.factorize(column)[0] for column in measured)):
             for codes in columns:

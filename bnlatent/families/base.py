@@ -1,16 +1,24 @@
 """What every family of nodes provides.
 
 A family's parameters are one two-dimensional table. Its rows are all combinations of some levels,
-the last changing fastest; for most families the levels are the parents.
+the last changing fastest; for most families the levels are the parents. The engine gets either
+`parts`, which are tables made of the table's cells, or a scorer of each row of data.
 """
 
 import math
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bnlatent.support.arrays import Floats, Ints
+from bnlatent.support.arrays import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    from bnlatent.families.scored import Estimator, Observations, Scorer
+
+ZERO, ONE = -2, -1
+"""What stands for these constants among a part's cells."""
 
 
 class Level(NamedTuple):
@@ -31,6 +39,32 @@ class Shape(NamedTuple):
         return tuple(len(parent.labels) for parent in self.parents)
 
 
+class Knowledge(NamedTuple):
+    """What is known of each cell beforehand. A fixed cell has equal bounds."""
+
+    lower: Floats
+    upper: Floats
+    prior: Floats | None
+    """Pseudo-counts of probabilities; for other parameters, the values that `confidence` backs."""
+    confidence: float
+
+    @property
+    def free(self) -> Bools:
+        return self.lower < self.upper
+
+
+class Part(NamedTuple):
+    """A distribution over the last variable of `scope`.
+
+    A variable is a parent's position, the number of parents for the node itself, or any other key
+    for a helper variable with the node's states, which is in its first state whenever the node is.
+    """
+
+    scope: tuple[Hashable, ...]
+    cells: Ints
+    """Positions in the flattened table."""
+
+
 class FamilyError(Exception):
     """A table or an option that a family cannot take. The caller adds the node and the line."""
 
@@ -39,9 +73,31 @@ class FamilyError(Exception):
         self.row = row
 
 
+def refuse_rows(wrong: Bools, problem: str) -> None:
+    """Refuse the first row that is marked, or that has a marked cell."""
+    for row in np.flatnonzero(wrong.reshape(len(wrong), -1).any(axis=1))[:1]:
+        raise FamilyError(problem, int(row))
+
+
 @dataclass(frozen=True)
 class Family:
+    """A subclass's fields are its keys in a network file."""
+
     name: ClassVar[str]
+    is_numeric: ClassVar[bool] = False
+    """Whether the node holds numbers in place of states. It is then an observed leaf."""
+    is_whole: ClassVar[bool] = False
+    holds_probabilities: ClassVar[bool] = False
+    """Whether each row of the table is a distribution, which needs no estimator of its own."""
+    takes_numbers: ClassVar[bool] = False
+    """Whether parents may be numeric inputs."""
+    rows_are_settings: ClassVar[bool] = True
+
+    def check(self, shape: Shape) -> None:
+        """Raise a FamilyError if a node of this family cannot have these parents and states."""
+
+    def can_share_with(self, other: "Family") -> bool:
+        return self.name == other.name
 
     def levels(self, shape: Shape) -> tuple[Level, ...]:
         return shape.parents
@@ -58,21 +114,108 @@ class Family:
         """The number of free parameters, and the arithmetic that gives it."""
         raise NotImplementedError
 
+    def count_free(self, free: Bools) -> int:
+        """The same where some cells are fixed."""
+        return int(free.sum())
+
+    def rows_with(self, row: int, column: int) -> int | slice:
+        """The rows that repeat the parameter in a cell."""
+        return row
+
+    def cells_of(self, row: Any, key: str) -> Any:
+        """A row of `table` or another key as a list, if it is in a short form of this family's."""
+        return row
+
+    def written(self, row: list[float]) -> Any:
+        return row
+
     def checked(self, table: Floats, shape: Shape) -> Floats:
         """A table that a user gave, made exact, or a FamilyError."""
         raise NotImplementedError
 
+    def checked_bounds(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """Bounds with all that they imply, or a FamilyError. They are infinite where not given."""
+        raise NotImplementedError
+
     def sample(
-        self, table: Floats, shape: Shape, parents: list[Any], size: int, rng: np.random.Generator
+        self, table: Floats, shape: Shape, seen: "Observations", rng: np.random.Generator
     ) -> Ints | Floats:
-        """One value a row, given each parent's codes or numbers."""
+        """A state, or a row of numbers, for each row in which all the parents are known."""
+        raise NotImplementedError
+
+    def parts(self, shape: Shape) -> Iterator[Part]:
+        """Children first. A family without parts has a scorer."""
+        return iter(())
+
+    def scorer(self, shape: Shape, seen: "Observations") -> "Scorer":
+        raise NotImplementedError
+
+    def estimator(
+        self, shape: Shape, knowledge: Knowledge, seen: "list[Observations]"
+    ) -> "Estimator":
+        raise NotImplementedError
+
+    def as_categorical(self, table: Floats, shape: Shape) -> Floats:
+        """The distribution over the states for each setting of the parents."""
+        raise FamilyError(f"a {self.name} node has no table of probabilities.")
+
+    def positions(self, table: Floats, shape: Shape) -> Floats:
+        """(row, measure): how high each row puts the node, from 0 to 1."""
+        return table @ np.linspace(0, 1, table.shape[1])[:, None]
+
+    def renamed(self, table: Floats, shape: Shape, parent: int, sources: Ints) -> Floats | None:
+        """Where rows are not settings: the table for reordered states of a parent, if any."""
+        return None
+
+    def effects(self, table: Floats, shape: Shape, parent: int) -> Floats:
+        """Where rows are not settings: how high each state of a parent puts the node."""
+        own = self.positions(table, shape)[term_rows(shape, parent), 0]
+        return np.append(0.0, own)
+
+    def data_columns(self, node: str) -> tuple[str, ...]:
+        return (node,)
+
+    @property
+    def extra_column(self) -> str | None:
+        """A column of numbers that the node depends on without it being a parent."""
+        return None
+
+    def wrong_values(self, values: Floats, extras: Floats | None) -> tuple[Bools, str]:
+        """Which of a numeric node's rows it cannot hold, and why."""
+        return np.zeros(len(values), bool), ""
+
+    def expected(
+        self, table: Floats, shape: Shape, seen: "Observations", chances: Floats
+    ) -> Floats:
+        """A numeric node's best values, given the chances of its open parents' settings."""
         raise NotImplementedError
 
 
-def setting_of(shape: Shape, parents: list[Ints], size: int) -> Ints:
-    """The table row that each data row's parents select."""
-    setting = np.zeros(size, np.intp)
-    for codes, states in zip(parents, shape.parent_sizes, strict=True):
-        setting *= states
-        setting += codes
-    return setting
+def product_terms(sizes: tuple[int, ...]) -> list[str]:
+    """The factors of a product, with long ones written as powers."""
+    if len(sizes) <= 4:
+        return [str(size) for size in sizes]
+    powers = {size: sizes.count(size) for size in sizes}
+    return [f"{size}^{power}" if power > 1 else str(size) for size, power in powers.items()]
+
+
+def term_labels(first: str, shape: Shape, short: bool) -> tuple[str, ...]:
+    """A constant term, then one for each numeric parent and each state but a parent's first."""
+    labels = [first]
+    for name, states in shape.parents:
+        is_plain = not states or (short and len(states) == 2)
+        labels += [name] if is_plain else [f"{name}={state}" for state in states[1:]]
+    if len(set(labels)) < len(labels):
+        raise FamilyError(f"a parent's name clashes with a term such as {first!r}. Rename it.")
+    return tuple(labels)
+
+
+def term_rows(shape: Shape, parent: int) -> slice:
+    widths = [size - 1 if size else 1 for size in shape.parent_sizes]
+    return slice(1 + sum(widths[:parent]), 1 + sum(widths[: parent + 1]))
+
+
+def spread_out(values: Floats) -> Floats:
+    """Each column from 0 to 1, so that its units do not matter."""
+    spans = np.ptp(values, axis=0)
+    return np.asarray((values - values.min(axis=0)) / np.where(spans > 0, spans, 1))

@@ -13,16 +13,20 @@ from bnlatent.support.errors import BnlatentError
 
 
 def to_pgmpy(network: Network) -> Any:
-    """Tied nodes each get a copy of their table, and inputs a uniform one."""
+    """Tied nodes get a copy of their table, inputs a uniform one, and noisy nodes a full one."""
     from pgmpy.models import DiscreteBayesianNetwork
 
+    for node in (node for node in network.declared() if node.is_numeric):
+        raise BnlatentError(
+            f"Node {node.name!r} holds numbers, and pgmpy's network takes only states."
+        )
     model = DiscreteBayesianNetwork()
     model.add_nodes_from(network.nodes)
     model.add_edges_from(network.graph.edges)
     model.latents = set(network.hidden)
     tabled = [name for owner, members in network.ties.items() for name in members
               if network[owner].table is not None]  # fmt: skip
-    model.add_cpds(*(tabular_cpd(network, name, network.values(name)) for name in tabled))
+    model.add_cpds(*(tabular_cpd(network, name, network.as_categorical(name)) for name in tabled))
     for node in network.declared():
         if tabled and node.input and node.states:
             uniform = np.full((1, len(node.states)), 1 / len(node.states))

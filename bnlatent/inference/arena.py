@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnlatent.families.base import ONE
 from bnlatent.inference import tape
 from bnlatent.inference.bundles import FEWEST_SIBLINGS, Bundle, bundled
-from bnlatent.inference.factors import ONE, Factor, FactorGraph, Variable
+from bnlatent.inference.factors import Factor, FactorGraph, Variable
 from bnlatent.inference.geometry import MAXIMISE
 from bnlatent.inference.leaves import Leaf
 from bnlatent.inference.order import elimination_order

@@ -10,9 +10,9 @@ import numpy as np
 from bnlatent.inference import log_sweeps, sweeps
 from bnlatent.inference.arena import Arena
 from bnlatent.inference.factors import FactorGraph
-from bnlatent.inference.leaves import Leaf
 from bnlatent.inference.planning import Planning, Stretch
 from bnlatent.inference.tape import PADDING, Tape
+from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.machine import in_parallel
 
@@ -25,7 +25,7 @@ class Expectation(NamedTuple):
     log_likelihood: float
     counts: Floats
     """The expected count of each cell of theta that is a probability."""
-    statistics: dict[Leaf, Floats]
+    statistics: dict[BlockId, Floats]
 
 
 class _Workspace:
@@ -163,7 +163,7 @@ class Engine:
 
         def run(group: Iterable[Stretch]) -> Expectation:
             space, log_likelihood = self._workspace(shared), 0.0
-            statistics: dict[Leaf, Floats] = {}
+            statistics: dict[BlockId, Floats] = {}
             space.flows[:size] = 0
             for stretch in group:
                 log_likelihood += self._run_forward(theta, stretch, space, as_logs)
@@ -172,7 +172,7 @@ class Engine:
                 for leaf, slots, cells in stretch.leaves:
                     found = leaf.collect(theta, slots, space.flows[cells].reshape(-1, leaf.size))
                     if found is not None:
-                        statistics[leaf] = found + statistics.get(leaf, 0.0)
+                        statistics[leaf.block] = found + statistics.get(leaf.block, 0.0)
             result = Expectation(log_likelihood, space.flows[:size].copy(), statistics)
             self._idle.append(space)
             return result
@@ -181,7 +181,7 @@ class Engine:
         for other in others:
             log_likelihood += other.log_likelihood
             flows += other.counts
-            statistics = {leaf: each + other.statistics[leaf] for leaf, each in statistics.items()}
+            statistics = {key: each + other.statistics[key] for key, each in statistics.items()}
         if prelude:
             shared.flows[:size], shared.flows[size : prelude.end] = flows, 0
             log_likelihood += shared.backward(prelude, as_logs)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import Bools, Floats, Ints
 
 
@@ -11,6 +12,8 @@ class Leaf:
     Those rows are numbered consecutively, and a number is called a slot.
     """
 
+    block: BlockId
+    """Where its statistics belong, if it has any."""
     cost = 1
     """Of a cell, in multiplications."""
 

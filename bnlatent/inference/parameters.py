@@ -1,17 +1,45 @@
 """The tables of some blocks as one flat vector, called theta throughout."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bnlatent.data.states import text_of
+from bnlatent.families import Level
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, BlockId
 from bnlatent.support.arrays import Floats, Ints
-from bnlatent.support.errors import BnlatentError, listing
+from bnlatent.support.errors import BnlatentError, listing, suggestion
 from bnlatent.support.machine import free_memory
 
 _BYTES_PER_CELL = 160  # a fit holds about twenty copies
 _MOST_CELLS = 2**29
+
+
+class Cell(NamedTuple):
+    block: Block
+    row: int
+    column: int
+    name: str
+
+
+def find_cell(network: Network, address: Sequence[Any]) -> Cell:
+    """The parameter at (node, its row's keys..., its column)."""
+    node, *keys = [address] if isinstance(address, str) else [text_of(each) for each in address]
+    block = network.block(node)
+    levels = [*block.levels, Level("column", block.family.columns(block.shape))]
+    if len(keys) != len(levels):
+        example = (node, *(level.labels[-1] for level in levels))
+        raise BnlatentError(f"A parameter of {node!r} is written like {example}, not {address}.")
+    places = []
+    for key, (name, labels) in zip(keys, levels, strict=True):
+        if key not in labels:
+            raise BnlatentError(f"Node {node!r} has no {name} {key!r}. {suggestion(key, labels)}")
+        places.append(labels.index(key))
+    sizes = [len(level.labels) for level in levels]
+    row, column = divmod(int(np.ravel_multi_index(places, sizes)), sizes[-1])
+    return Cell(block, row, column, block.describe_cell(row, column))
 
 
 class Layout:

@@ -1,6 +1,5 @@
 """Where observed columns cut a network into pieces that have nothing unknown in common."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from networkx.utils import UnionFind
@@ -24,7 +23,7 @@ class Piece(NamedTuple):
         return list(dict.fromkeys(name for names in around for name in names))
 
 
-def pieces(
+def separate_pieces(
     network: Network, rows: Rows, tied: bool = True, nodes: list[str] | None = None
 ) -> list[Piece]:
     """Pieces whose likelihoods multiply. With `tied`, they share no parameters either."""
@@ -41,15 +40,23 @@ def pieces(
     for name in modelled:
         groups.setdefault(joined[name], []).append(name)
 
-    def piece(names: Iterable[str]) -> Piece:
-        nodes = list(names)
-        hidden = [name for name in nodes if name not in rows.codes and name not in rows.numbers]
-        return Piece(nodes, hidden, open_nodes.isdisjoint(nodes))
+    unseen = set(modelled) - set(rows.codes) - set(rows.numbers)
+    return [
+        Piece(names, [name for name in names if name in unseen], open_nodes.isdisjoint(names))
+        for names in groups.values()
+    ]
 
-    # A piece has a fixed cost, so the many that need no search are taken together.
-    found = [piece(names) for names in groups.values()]
+
+def pieces(
+    network: Network, rows: Rows, tied: bool = True, nodes: list[str] | None = None
+) -> list[Piece]:
+    """A piece has a fixed cost, so the many that need no search are taken together."""
+    found = separate_pieces(network, rows, tied, nodes)
     complete = [each for each in found if each.is_complete]
     patchy = [each for each in found if not each.is_complete and not each.hidden]
     kinds = [complete, *([patchy] if len(patchy) > _MOST_SEPARATE else ([each] for each in patchy))]
-    together = [piece(name for each in kind for name in each.nodes) for kind in kinds if kind]
-    return [each for each in found if each.hidden] + together
+    return [each for each in found if each.hidden] + [
+        Piece([name for each in kind for name in each.nodes], [], kind is complete)
+        for kind in kinds
+        if kind
+    ]

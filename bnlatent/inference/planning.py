@@ -50,11 +50,11 @@ class Planning:
             number for number, each in enumerate(arena.placed) if isinstance(each.gate, Leaf)
         ]
         rows = len(graph.rows)
-        leaf_cells = sum(leaf.size * leaf.slots for leaf in arena.leaves)
+        leaf_cells = sum(leaf.size * leaf.slots * (4 + min(leaf.cost, 40)) for leaf in arena.leaves)
         lookups = sum(
             1 if isinstance(p.gate, Leaf) else max(p.gate_stride, 1) for p in arena.placed
         )
-        self.work = rows * (arena.cells_per_row + lookups) + 4 * leaf_cells
+        self.work = rows * (arena.cells_per_row + lookups) + leaf_cells
 
     def groups(self) -> list[slice]:
         """The rows in parts that threads can take. They do not depend on the number of threads."""

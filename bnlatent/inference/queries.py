@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bnlatent.data.coding import Coded, Names, code, marked
-from bnlatent.data.filling import filled
-from bnlatent.data.states import match_states, text_of
+from bnlatent.data.filling import filled, filled_numbers
+from bnlatent.data.states import UNKNOWN, match_states, text_of
+from bnlatent.inference.observing import observations
 from bnlatent.inference.scoring import posteriors, row_log_likelihoods
 from bnlatent.network.network import Network, require_network
 from bnlatent.support.errors import BnlatentError, listing
@@ -46,21 +48,37 @@ def posterior_frames(coded: Coded, nodes: list[str]) -> dict[str, pd.DataFrame]:
 def impute(
     network: Network, data: pd.DataFrame, *, hidden: Names = (), observed: Names = ()
 ) -> pd.DataFrame:
-    """A copy of the data in which each blank holds its most probable state, given its row."""
+    """A copy of the data in which each blank holds its most probable state, given its row.
+
+    A numeric blank gets its mean, rounded if it is a count.
+    """
     return imputed(code(network, data, hidden=hidden, observed=observed, needs_inputs=True))
 
 
 def imputed(coded: Coded) -> pd.DataFrame:
     network, rows = coded.network, coded.rows
-    names = [name for name in (*rows.codes, *coded.empty_columns) if not network[name].input]
-    blanks = {name: ~rows.seen(name) for name in names if not rows.always_seen(name)}
+    blanks = {name: ~rows.seen(name) for name in (*rows.codes, *coded.empty_columns)}
+    blanks |= {name: np.isnan(values).any(axis=1) for name, values in rows.numbers.items()}
+    blanks = {name: blank for name, blank in blanks.items() if blank.any()}
     found = posteriors(network, rows, blanks, coded.index)
     result = coded.columns.frame.copy()
     for name, blank in blanks.items():
-        position, states = coded.columns.position(name), network.states(name)
-        assert position is not None
-        column = filled(result.iloc[:, position], blank, found[name].argmax(axis=1), states)
-        result.isetitem(position, column.array)
+        node = network[name]
+        places = [
+            at for column in node.columns if (at := coded.columns.position(column)) is not None
+        ]
+        if node.is_numeric:
+            values, seen = rows.numbers[name].copy(), observations(node, rows, blank)
+            values[blank] = node.family.expected(
+                network.values(name), network.shape(name), seen, found[name]
+            )
+            for at, column, given in zip(places, values.T, rows.numbers[name].T, strict=False):
+                result.isetitem(
+                    at, filled_numbers(result.iloc[:, at], np.isnan(given), column).array
+                )
+        else:
+            best, states = found[name].argmax(axis=1), network.states(name)
+            result.isetitem(places[0], filled(result.iloc[:, places[0]], blank, best, states).array)
     return result
 
 
@@ -71,11 +89,15 @@ def query(
     require_network(network)
     _require_modelled(network, node)
     given = {str(name): value for name, value in ({} if evidence is None else evidence).items()}
-    for name, value in given.items():
-        states = network.states(name)
-        if value is not None and match_states([text_of(value)], states)[0] < -1:
+    owners = {column: each.name for each in network.declared() for column in each.columns}
+    trials = set(network.columns) - set(owners)
+    named = [owners.get(column) or network[column].name for column in given if column not in trials]
+    for name in (name for name in named if not network[name].is_numeric):
+        states, value = network.states(name), given[name]
+        if value is not None and match_states([text_of(value)], states)[0] == UNKNOWN:
             raise BnlatentError(f"{value!r} is not a state of {name!r}. Use {listing(states, 20)}.")
-    network = _bearing_on(marked(network, observed=given), [node, *given])
+    network = marked(network, observed=named)
+    network = Network(map(network.untied, network.ancestors([node, *named])))
     if lacking := [
         each.name for each in network.declared() if each.input and each.name not in given
     ]:
@@ -86,15 +108,8 @@ def query(
     return pd.Series(found, pd.Index(network.states(node), name=node), name="probability")
 
 
-def _bearing_on(network: Network, names: list[str]) -> Network:
-    """Some nodes and their ancestors, each with a table of its own."""
-    kept = set(names)
-    for name in reversed(network.order):
-        if name in kept:
-            kept.update(network[name].parents)
-    return Network(network.untied(name) for name in network if name in kept)
-
-
 def _require_modelled(network: Network, name: str) -> None:
     if network[name].input:
         raise BnlatentError(f"Node {name!r} is an input, so it has no posterior.")
+    if network[name].is_numeric:
+        raise BnlatentError(f"Node {name!r} holds numbers, not states. `impute` estimates them.")

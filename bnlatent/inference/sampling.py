@@ -6,8 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bnlatent.data.coding import code
+from bnlatent.data.columns import Columns, numbers_of
+from bnlatent.families import FamilyError
+from bnlatent.families.scored import Observations
 from bnlatent.network.network import Network, require_network
-from bnlatent.support.arrays import BLANK, code_type
+from bnlatent.network.node import Node
+from bnlatent.support.arrays import BLANK, Floats, code_type
 from bnlatent.support.errors import BnlatentError, require_whole
 from bnlatent.support.machine import free_memory
 
@@ -23,7 +27,8 @@ def sample(
 ) -> pd.DataFrame:
     """Draw `n` rows, and blank each cell of an observed node with probability `missing`.
 
-    Input nodes take their values from the rows of `inputs`, or else uniformly from their states.
+    Inputs, and a binomial's column of trials, take their values from the rows of `inputs`.
+    Without it, an input's states are equally likely and a numeric one is standard normal.
     """
     require_network(network)
     if inputs is not None and n not in (None, len(inputs)):
@@ -33,23 +38,22 @@ def sample(
     assert n is not None
     if not 0 <= missing <= 1:
         raise BnlatentError(f"missing is the share of cells to blank, from 0 to 1, not {missing}.")
-    if n * (2 * len(network.nodes) + 50) > free_memory():
+    if (
+        n
+        * (sum(8 * len(node.columns) if node.is_numeric else 2 for node in network.declared()) + 50)
+        > free_memory()
+    ):
         raise BnlatentError(f"{n:,} rows do not fit in memory. Draw them in parts, by seed.")
     rng = generator(seed)
-    values = _input_values(network, n, inputs, rng)
+    values, extras = _input_values(network, n, inputs, rng), _extras(network, inputs)
     for name in network.order:
-        node = network[name]
-        if not node.input:
-            parents = [values[parent] for parent in node.parents]
-            shape = network.shape(name)
-            values[name] = node.family.sample(network.values(name), shape, parents, n, rng)
-    columns = {}
+        if not network[name].input:
+            values[name] = _drawn(network, network[name], values, extras, n, rng)
+    columns: dict[str, Any] = dict(extras)
     for node in network.declared():
-        if missing and not node.hidden and not node.input:
-            values[node.name][rng.random(n) < missing] = BLANK
         if keep_hidden or not node.hidden:
-            states = pd.Index(network.states(node.name))
-            columns[node.name] = pd.Categorical.from_codes(values[node.name], states)
+            share = 0 if node.hidden or node.input else missing
+            columns |= _columns(network, node, values[node.name], share, rng)
     return pd.DataFrame(columns, pd.RangeIndex(n) if inputs is None else inputs.index, copy=False)
 
 
@@ -60,13 +64,58 @@ def generator(seed: int | None, *purpose: int) -> np.random.Generator:
     return np.random.default_rng([seed, *purpose])
 
 
+def _drawn(
+    network: Network,
+    node: Node,
+    values: dict[str, Any],
+    extras: dict[str, Floats],
+    n: int,
+    rng: np.random.Generator,
+) -> Any:
+    parents = [values[name].ravel() for name in node.parents]
+    extra = extras.get(node.family.extra_column or "")
+    seen = Observations(np.broadcast_to(1.0, n), parents, np.zeros((n, 0)), extra)
+    try:
+        return node.family.sample(network.values(node.name), network.shape(node.name), seen, rng)
+    except FamilyError as fault:
+        raise BnlatentError(f"node {node.name!r}: {fault}") from None
+
+
+def _columns(
+    network: Network, node: Node, values: Any, missing: float, rng: np.random.Generator
+) -> dict[str, Any]:
+    if missing:
+        values[rng.random(values.shape) < missing] = np.nan if node.is_numeric else BLANK
+    if not node.is_numeric:
+        return {node.name: pd.Categorical.from_codes(values, pd.Index(network.states(node.name)))}
+    if node.family.is_whole and not missing:
+        values = values.astype(np.int64)
+    return dict(zip(node.columns, values.T, strict=True))
+
+
 def _input_values(
     network: Network, n: int, inputs: pd.DataFrame | None, rng: np.random.Generator
 ) -> dict[str, Any]:
     nodes = [node for node in network.declared() if node.input]
     if inputs is not None and nodes:
-        return dict(code(Network(nodes), inputs, needs_inputs=True).rows.codes)
+        rows = code(Network(nodes), inputs, needs_inputs=True).rows
+        return {**rows.codes, **rows.numbers}
     sizes = {node.name: len(network.states(node.name)) for node in nodes}
     return {
-        name: rng.integers(size, size=n).astype(code_type(size)) for name, size in sizes.items()
+        name: rng.integers(size, size=n).astype(code_type(size))
+        if size
+        else rng.normal(size=(n, 1))
+        for name, size in sizes.items()
     }
+
+
+def _extras(network: Network, inputs: pd.DataFrame | None) -> dict[str, Floats]:
+    names = [column for node in network.declared() if (column := node.family.extra_column)]
+    if not names:
+        return {}
+    if inputs is None:
+        raise BnlatentError(
+            f"Sampling needs the column {names[0]!r}. Give it in inputs= (--inputs)."
+        )
+    columns = Columns(inputs, names)
+    return {name: numbers_of(columns.required(name, " to take trials from")) for name in names}

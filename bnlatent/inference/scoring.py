@@ -14,9 +14,10 @@ from bnlatent.inference.factors import FactorGraph
 from bnlatent.inference.pieces import Piece, pieces
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Bools, Floats, Ints
-from bnlatent.support.errors import BnlatentError
+from bnlatent.support.errors import BnlatentError, listing
 from bnlatent.support.machine import in_parallel
 
+_TABLES = "the network's tables"
 _FLOOR_NOISE = 1e-200  # what the sweeps' floor can leave on an impossible state
 
 
@@ -25,7 +26,7 @@ def _distinct(network: Network, rows: Rows, piece: Piece) -> tuple[Rows, Ints | 
     return replace(merged, weights=np.broadcast_to(1.0, len(merged))), places
 
 
-def _scores(network: Network, rows: Rows, nodes: list[str]) -> Floats:
+def row_scores(network: Network, rows: Rows, nodes: list[str]) -> Floats:
     engine = Engine(FactorGraph(network, rows, nodes))
     return engine.row_log_likelihoods(engine.layout.theta_of(network))
 
@@ -33,7 +34,7 @@ def _scores(network: Network, rows: Rows, nodes: list[str]) -> Floats:
 def row_log_likelihoods(network: Network, rows: Rows) -> Floats:
     def score(piece: Piece) -> tuple[Floats, Ints | slice]:
         merged, places = _distinct(network, rows, piece)
-        return _scores(network, merged, piece.nodes), places
+        return row_scores(network, merged, piece.nodes), places
 
     total = np.zeros(len(rows))
     for piece in pieces(network, rows, tied=False) if len(rows) else ():
@@ -50,14 +51,14 @@ def posteriors(
     nodes: list[str] | None = None,
 ) -> dict[str, Floats]:
     """Each wanted node's (row, state) posterior, in the rows marked or else in all."""
-    found = {name: np.zeros((0, len(network.states(name)))) for name in wanted}
+    found = {name: np.zeros((0, len(network.states(name)) or 1)) for name in wanted}
 
     def infer(piece: Piece) -> float:
         names = [name for name in piece.nodes if name in wanted]
         if not names and all(network.values(*b.id).all() for b in network.blocks(piece.nodes)):
             return 0.0  # nothing to report, and no zero that could make a row impossible
         merged, places = _distinct(network, rows, piece)
-        graph, asked = FactorGraph(network, merged, piece.nodes), {}
+        graph, asked = FactorGraph(network, merged, piece.nodes, names), {}
         for name in names:
             marked, active = wanted[name], np.zeros(len(merged), bool)
             chosen = np.arange(len(merged))[places][slice(None) if marked is None else marked]
@@ -77,7 +78,7 @@ def posteriors(
 
 
 def impossible_row_error(
-    network: Network, rows: Rows, index: pd.Index | None, cause: str = "the network's tables"
+    network: Network, rows: Rows, index: pd.Index | None, cause: str = _TABLES
 ) -> BnlatentError:
     """Names the first impossible row, and the first node at which its probability reaches zero."""
     position = int((row_log_likelihoods(network, rows) == -np.inf).argmax())
@@ -85,10 +86,17 @@ def impossible_row_error(
     order = [name for name in network.order if not network[name].input]
 
     def is_impossible(last: int) -> bool:
-        return bool(_scores(network, row, order[: last + 1]).sum() == -np.inf)
+        return bool(row_scores(network, row, order[: last + 1]).sum() == -np.inf)
 
     name = order[bisect.bisect_left(range(len(order) - 1), True, key=is_impossible)]
-    value = network.states(name)[row.codes[name][0]]
+    is_numeric = network[name].is_numeric
+    value = (
+        f"{row.numbers[name][0, 0]:g}" if is_numeric else network.states(name)[row.codes[name][0]]
+    )
+    above = network.ancestors([name])
+    held = [b for b in network.blocks(above) if b.stated and (b.knowledge.upper == 0).any()]
+    if held and cause != _TABLES:
+        cause = f"the `fixed` or bounded cells of {listing(repr(block.owner) for block in held)}"
     where = "the evidence" if index is None else row_name(index, position)
     return BnlatentError(
         f"{where} is impossible: {cause} give {name}={value} probability 0 together with its other "

@@ -36,6 +36,7 @@ from bnlatent.support.lanes import (
 )
 
 TINY = 2.0**-800
+LOG_TINY = math.log(TINY)
 _HUGE = 2.0**700
 _LEAST_MASS, _MOST_MASS = 2.0**-24, 2.0**8
 
@@ -231,7 +232,8 @@ def backward(
     log_likelihood, values, flow = 0.0, pointer(cells), pointer(flows)
     for at in range(len(roots)):
         flow[roots[at]] += root_weights[at]
-        log_likelihood += root_weights[at] * math.log(values[roots[at]])
+        value = values[roots[at]]
+        log_likelihood += math.nan if 0 < value < 2 * TINY else root_weights[at] * math.log(value)
     op, scale = ahead(pointer(ops), len(ops)), ahead(pointer(scales), len(scales))
     for batch in range(len(batches) - 1, -1, -1):
         template, count = ahead(pointer(templates), batches[batch, 0]), batches[batch, 1] + 0

@@ -80,11 +80,11 @@ class _Curvature:
         memory = self._moves, self._falls, self._products, self._shares, self._count
         direction = gradient.copy()
         _recur(direction, *memory, True)
-        direction = chart.unweighted(step, direction)
+        direction = chart.weighed(step, direction, undo=True)
         if self._count:
             last = (self._count - 1) % (_MEMORY + 1)
-            expected = dot(self._falls[last], chart.unweighted(step, self._falls[last]))
-            direction *= max(1.0, self._products[last] / expected)
+            expected = dot(self._falls[last], chart.weighed(step, self._falls[last], undo=True))
+            direction *= max(1.0, self._products[last] / expected) if expected > 0 else 1.0
         _recur(direction, *memory, False)
         return direction
 

@@ -1,4 +1,5 @@
-"""The coordinates in which acceleration moves: signed square roots of probabilities."""
+"""The coordinates in which acceleration moves: signed square roots of probabilities, and other
+parameters as they are."""
 
 import numpy as np
 
@@ -12,24 +13,40 @@ _LEAST_INFORMATION = 1e-12
 
 class Chart:
     def __init__(self, model: Model, start: Step) -> None:
-        self._model = model
-        self._floor = np.where(start.theta > 0, _FLOOR, 0.0)
+        self._space, self._layout = model.space, model.layout
+        self._is_root = self._space.is_probability
+        self._floor = np.where((start.theta > 0) & self._is_root, _FLOOR, 0.0)
+        self._longest = np.where(self._is_root, _LONGEST_MOVE, np.inf)
+        self._longest[~self._space.free] = 0
         self._least = _LEAST_INFORMATION * model.weight
+
+    def _point(self, theta: Floats, near: Floats | None) -> Floats:
+        point = np.sqrt(np.abs(theta))
+        point = point if near is None else np.copysign(point, near)
+        return np.where(self._is_root, point, theta) if self._space.estimators else point
 
     def locate(self, step: Step, near: Floats | None) -> tuple[Floats, Floats]:
         """A step's point, with the signs of one nearby, and the gradient there."""
-        point, following = np.sqrt(step.theta), np.sqrt(step.following)
-        if near is not None:
-            point, following = np.copysign(point, near), np.copysign(following, near)
-        return point, (following - point) * (4 * step.reach + self._least)
+        point = self._point(step.theta, near)
+        return point, self.weighed(step, self._point(step.following, near) - point)
 
-    def unweighted(self, step: Step, gradient: Floats) -> Floats:
-        """The move that EM would make for a gradient."""
-        return gradient / (4 * step.reach + self._least)
+    def weighed(self, step: Step, move: Floats, undo: bool = False) -> Floats:
+        """The gradient for which EM would make a move; or, to undo that, the move."""
+        information = 4 * step.reach + self._least
+        result = move / information if undo else move * information
+        for key, estimator in self._space.estimators.items():
+            table, own = self._layout.table(step.theta, key), self._layout.table(move, key)
+            self._layout.table(result, key)[:] = estimator.weighed(
+                table, step.statistics[key], own, undo
+            )
+        return result
 
     def limited(self, move: Floats) -> Floats:
-        return np.minimum(np.maximum(move, -_LONGEST_MOVE), _LONGEST_MOVE)
+        return np.minimum(np.maximum(move, -self._longest), self._longest)
 
     def theta_at(self, point: Floats) -> Floats | None:
         """None where a point is no valid theta."""
-        return self._model.normalised(point * point + self._floor)
+        squares = point * point + self._floor
+        return self._space.valid(
+            np.where(self._is_root, squares, point) if self._space.estimators else squares
+        )

@@ -74,20 +74,23 @@ class Explorer:
         return run.advance(_LAST_LAP, _SLACK * self.unit)
 
     def best_of(self, runs: Sequence[Run]) -> Found:
-        best = max(runs, key=lambda run: run.objective)
-        hits = sum(run.objective >= best.objective - _SAME_VALUE * self.unit for run in runs)
+        best = max(runs, key=lambda run: run.merit)
+        least = (best.merit[0], best.objective - _SAME_VALUE * self.unit)
+        hits = sum(run.merit >= least for run in runs)
         return Found(best, len(runs), hits)
 
     def explore(self, start: Floats | None, least: float, most: float) -> Found:
         """Make tries until enough agree, spending between `least` and `most` seconds."""
         tries = [] if start is None else [self._improved(self.settled(self.run(start)), most / 2)]
         while not (tries and self.is_stopped):
-            winner = self._race([self.model.random(self.rng) for _ in range(_RACERS)])
+            winner = self._race([self.model.space.start(self.rng) for _ in range(_RACERS)])
             tries.append(self._improved(winner, most))
-            if self.spent() < least:  # there is time to tell close optima apart
+            # Where there is time, tell close optima apart; and let a collapse show itself.
+            if self.spent() < least or (least and self.model.space.estimators):
                 for run in tries[-2:]:
                     run.advance(4 * _LAST_LAP, _SAME_VALUE * self.unit / 100)
-            agreed = self.best_of(tries).hits >= AGREEING_TRIES and self.spent() >= least
+            best, _, hits = self.best_of(tries)
+            agreed = hits >= AGREEING_TRIES and self.spent() >= least and not best.step.collapsed
             if agreed or self.spent() >= most or len(tries) == _MOST_TRIES:
                 break
         return self.best_of(tries)
@@ -96,7 +99,7 @@ class Explorer:
         """The start that leads after a short lap, taken on until it settles."""
         slack = _SLACK * self.unit
         runs = self.each(lambda theta: self.run(theta).advance(_FIRST_LAP, slack), starts)
-        return self.settled(max(runs, key=lambda run: run.objective))
+        return self.settled(max(runs, key=lambda run: run.merit))
 
     def _improved(self, best: Run, most: float) -> Run:
         waiting, is_first_pass = list(self.groups), True
@@ -107,8 +110,8 @@ class Explorer:
                     return best
                 moves = moves_for(self.model, group)
                 rival = self._race([move(self.model, best.step, group, self.rng) for move in moves])
-                if rival.objective > best.objective + _CLEAR_GAIN * self.unit:
+                if rival.merit > (best.merit[0], best.objective + _CLEAR_GAIN * self.unit):
                     improved.append(group)
-                best = max(best, rival, key=lambda run: run.objective)
+                best = max(best, rival, key=lambda run: run.merit)
             waiting, is_first_pass = improved, False
         return best

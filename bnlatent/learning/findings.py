@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bnlatent.families.scored import UNREACHED
 from bnlatent.learning.model import Model, Step
-from bnlatent.learning.simplex import UNREACHED
 from bnlatent.learning.symmetry import StateGroup
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import listing, plural
@@ -16,8 +16,8 @@ _EQUAL = 2e-3
 
 
 def of_start(model: Model, groups: list[StateGroup], is_only_start: bool) -> Iterator[str]:
-    given = model.with_given(np.full(model.layout.size, np.nan))
-    for group in groups if model.given() else ():
+    given = model.space.given() / model.space.scale
+    for group in _plain(groups) if model.has_tables else ():
         if alike := _alike(group, given, np.ones_like(given), 1e-12):
             outcome = (
                 "EM cannot separate states that begin equal: change a table, or leave starts unset"
@@ -31,19 +31,31 @@ def of_start(model: Model, groups: list[StateGroup], is_only_start: bool) -> Ite
 
 
 def of_result(model: Model, step: Step, groups: list[StateGroup]) -> Iterator[str]:
-    for group in groups:
-        sizes = group.sizes(step.reach)
+    reach = step.reach - model.space.prior_reach
+    for key, estimator in model.space.estimators.items():
+        for finding in estimator.findings(
+            model.layout.table(step.theta, key), step.statistics[key]
+        ):
+            yield f"Node {key[0]!r} {finding}."
+    if model.prior and (others := [repr(key[0]) for key in model.space.estimators]):
+        yield f"`prior` adds to counts of states, so it does not apply to {listing(others)}."
+    for group in _plain(groups):
+        sizes = group.sizes(reach)
         shares = sizes / max(np.sum(sizes), UNREACHED)
         is_empty = (shares < _EMPTY_SHARE) & (shares * model.weight < _EMPTY_CASES)
         if is_empty.any() and not is_empty.all():
             names = listing(np.array(group.states)[is_empty])
             yield f"State {names} of {_subject(group)} is empty: no row is in it. Use fewer states."
-        if alike := _alike(group, step.theta, step.reach, _EQUAL, is_empty):
+        if alike := _alike(group, step.theta / model.space.scale, reach, _EQUAL, is_empty):
             yield (
                 f"The states {alike} of {_subject(group)} ended up equal: its children behave the "
                 "same in them, so their separate shares mean nothing."
             )
-    yield from _unreached(model, step)
+    yield from _unreached(model, reach)
+
+
+def _plain(groups: list[StateGroup]) -> list[StateGroup]:
+    return [group for group in groups if not group.regressions]
 
 
 def _subject(group: StateGroup) -> str:
@@ -70,11 +82,12 @@ def _alike(
     return ""
 
 
-def _unreached(model: Model, step: Step) -> Iterator[str]:
+def _unreached(model: Model, reach: Floats) -> Iterator[str]:
     described: list[str] = []
     total = 0
     for key, block in model.layout.blocks.items():
-        rows = np.flatnonzero(model.layout.table(step.reach, key)[:, 0] <= UNREACHED)
+        is_free = model.layout.table(model.space.free, key).any(axis=1)
+        rows = np.flatnonzero((model.layout.table(reach, key)[:, 0] <= UNREACHED) & is_free)
         total += len(rows)
         described += [
             f"{block.owner} ({block.describe_row(row)})" if block.levels else block.owner
@@ -84,5 +97,5 @@ def _unreached(model: Model, step: Step) -> Iterator[str]:
         more = f" and {total - len(described):,} more" if total > len(described) else ""
         yield (
             f"No data reached {plural(total, 'table row')}: {'; '.join(described)}{more}. "
-            "Such a row is not an estimate: it keeps its given values, or else is uniform."
+            "Such a row is no estimate: it follows its prior or given values, or else is uniform."
         )

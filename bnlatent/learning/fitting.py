@@ -8,6 +8,7 @@ import pandas as pd
 
 from bnlatent.data.coding import Coded, Names, Weights, code
 from bnlatent.data.rows import Rows
+from bnlatent.families.scored import UNREACHED
 from bnlatent.inference.pieces import Piece, pieces
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import impossible_row_error
@@ -19,7 +20,6 @@ from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.result import Fit
 from bnlatent.learning.run import MAX_ITER, TOL, Options
 from bnlatent.learning.search import search
-from bnlatent.learning.simplex import UNREACHED
 from bnlatent.learning.symmetry import state_groups
 from bnlatent.network.network import Network
 from bnlatent.support.errors import BnlatentError, listing
@@ -155,8 +155,9 @@ def _fit_piece(
 def _without_guesses(model: Model, step: Step) -> Step:
     """Rows that no data reached hold what a random start left there. Make them plain."""
     unreached = step.reach <= UNREACHED
+    unreached &= model.space.free
     if not unreached.any():
         return step
-    plain = model.with_given(model.normalised(np.ones_like(step.theta)))
-    tidied = model.step(np.where(unreached, plain, step.theta))
+    plain = model.space.with_given(model.space.start(None))
+    tidied = model.step(model.space.mended(np.where(unreached, plain, step.theta)))
     return tidied if tidied.objective >= step.objective - 1e-9 * abs(step.objective) else step

@@ -1,5 +1,6 @@
 """Gives hidden states their names, so that the same optimum always reads the same."""
 
+import itertools
 from enum import Enum
 
 import numpy as np
@@ -9,10 +10,12 @@ from bnlatent.learning.symmetry import StateGroup
 from bnlatent.support.arrays import Floats, Ints
 
 _TIE = 1e-3
+_MOST_LISTED_STATES = 6
 
 
 class Rule(Enum):
     GIVEN = "states keep the meaning that the network's own tables, bounds or priors give them"
+    CAUSE = "the first state is the one without effect on its noisy-OR or noisy-MAX children"
     ORDERED = "states are ordered so that the first goes with its children's first or lowest values"
 
 
@@ -23,37 +26,82 @@ def labelled(
 
     A single run that began from the network's tables has kept their meaning all along.
     """
-    theta, reach = step.theta, step.reach
-    given = model.with_given(np.full_like(theta, np.nan))
+    theta, reach, given = step.theta, step.reach, model.space.given()
     guided = [group for group in groups if _tells_apart(group, given)]
-    for group in groups:
-        if not (began_as_given and group in guided):
-            sources = _ordering(group, theta, reach)
-            theta, reach = group.permuted(theta, sources), group.permuted(reach, sources)
-    # At first a node's neighbours are misnamed too, so they are averaged out.
-    for averaged in () if began_as_given else (True, False, False):
-        for group in guided:
-            sources = _matching(_distances(group, theta, reach, given, averaged))
-            theta, reach = group.permuted(theta, sources), group.permuted(reach, sources)
     rules = {group: Rule.GIVEN if group in guided else Rule.ORDERED for group in groups}
+    rules |= {group: Rule.GIVEN for group in groups if is_lopsided(model, group)}
+    rules |= {group: Rule.CAUSE for group in groups if not group.is_symmetric}
+
+    def rename(group: StateGroup, wanted: Ints) -> None:
+        nonlocal theta, reach
+        if group.is_symmetric and not (began_as_given and group in guided):
+            sources = _allowed(model, step, theta, group, wanted)
+            theta, reach = group.permuted(theta, sources), group.permuted(reach, sources, True)
+
+    for group in groups:
+        rename(group, _ordering(group, theta, reach))
+    # At first a node's neighbours are misnamed too, so they are averaged out.
+    for averaged, group in itertools.product(
+        () if began_as_given else (True, False, False), guided
+    ):
+        rename(group, _matching(_distances(model, group, theta, reach, averaged)))
     return theta, {name: rule for group, rule in rules.items() for name in group.nodes}
 
 
-def _tells_apart(group: StateGroup, given: Floats) -> bool:
-    return any((np.ptp(table, axis=0) > 1e-9).any() for table in group.tables(given))
+def _tells_apart(group: StateGroup, values: Floats) -> bool:
+    tables = [*group.tables(values), *group.effects(values)]
+    return any(((table != table[0]) & ~np.isnan(table)).any() for table in tables)
+
+
+def is_lopsided(model: Model, group: StateGroup) -> bool:
+    """Whether bounds or priors treat the states differently."""
+    if any(block.stated for block in group.blocks if not block.family.rows_are_settings):
+        return True
+    stated = [block for block in group.blocks if block.stated]
+    vectors = (*model.space.bounds, model.space.pseudo_counts) if stated else ()
+    return any("confidence" in block.stated for block in stated) or any(
+        (table != table[0]).any()
+        for vector in vectors
+        for table in group.tables(vector, with_regressions=False)
+    )
+
+
+def _allowed(model: Model, step: Step, theta: Floats, group: StateGroup, wanted: Ints) -> Ints:
+    """The renaming nearest to the one wanted that breaks no bound and loses no prior."""
+    unchanged = np.arange(len(wanted))
+    if np.array_equal(wanted, unchanged) or not is_lopsided(model, group):
+        return wanted
+    space = model.space
+
+    def worth(values: Floats) -> float:
+        slack = 1e-12 * space.scale
+        if (values < space.bounds[0] - slack).any() or (values > space.bounds[1] + slack).any():
+            return -np.inf
+        return space.log_prior(values) + sum(
+            estimator.update(model.layout.table(values, key), step.statistics[key]).log_prior
+            for key, estimator in space.estimators.items()
+        )
+
+    orders = (
+        itertools.permutations(unchanged) if len(wanted) <= _MOST_LISTED_STATES else [unchanged]
+    )
+    nearest_first = sorted(orders, key=lambda order: np.abs(np.subtract(order, unchanged)).sum())
+    least = worth(theta) - 1e-9
+    candidates = (wanted[list(order)] for order in nearest_first)
+    return next((c for c in candidates if worth(group.permuted(theta, c)) >= least), unchanged)
 
 
 def _ordering(group: StateGroup, theta: Floats, reach: Floats) -> Ints:
     """States by their children's mean position; then by each child's, and by size."""
-    means, sizes = [], np.zeros(len(group.states))
+    means, uses = group.effects(theta), [len(block.members) for block, _ in group.regressions]
     for block, axis in group.children:
-        table, weights = group.by_state(theta, block, axis), group.by_state(reach, block, axis)
-        positions = table @ np.linspace(0, 1, table.shape[-1])
-        weights = weights[..., 0] + 1e-9
-        means.append((positions * weights).sum((1, 2)) / weights.sum((1, 2)))
-        sizes += weights.sum((1, 2))
-    overall = np.average(means, axis=0, weights=[len(b.members) for b, _ in group.children])
-    keys = [overall, *means[:50], -sizes / sizes.sum()]
+        positions = block.family.positions(group.layout.table(theta, block.id), block.shape)
+        weights = group.by_state(reach, block, axis)[..., :1] + 1e-9
+        weighted = group.arranged(positions, block, axis) * weights
+        means += list((weighted.sum((1, 2)) / weights.sum((1, 2))).T)
+        uses += [len(block.members)] * positions.shape[1]
+    sizes = group.sizes(reach) + 1e-300
+    keys = [np.average(means, axis=0, weights=uses), *means[:50], -sizes / sizes.sum()]
     return np.lexsort([_ranks(key) for key in reversed(keys)])
 
 
@@ -65,12 +113,14 @@ def _ranks(values: Floats) -> Ints:
 
 
 def _distances(
-    group: StateGroup, theta: Floats, reach: Floats, given: Floats, averaged: bool
+    model: Model, group: StateGroup, theta: Floats, reach: Floats, averaged: bool
 ) -> Floats:
     """How far each name's given tables (rows) lie from each fitted state's (columns)."""
-    states = len(group.states)
+    states, scale, given = len(group.states), model.space.scale, model.space.given()
     distances = np.zeros((states, states))
-    tables = zip(group.tables(theta), group.tables(reach), group.tables(given), strict=True)
+    for fitted, wanted in zip(group.effects(theta), group.effects(given), strict=True):
+        distances += np.nan_to_num(-np.outer(wanted, fitted))
+    tables = zip(*(group.tables(v) for v in (theta / scale, reach, given / scale)), strict=True)
     for number, (fitted, weights, wanted) in enumerate(tables):
         if np.isnan(wanted).all():
             continue

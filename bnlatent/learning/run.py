@@ -51,13 +51,18 @@ class Run:
     def objective(self) -> float:
         return self.step.objective
 
+    @property
+    def merit(self) -> tuple[int, float]:
+        """What runs are ranked by. A collapse buys likelihood without limit, so it comes first."""
+        return -self.step.collapsed, self.objective
+
     def advance(self, steps: int = 2**62, slack: float = 0.0) -> "Run":
         """Go on for some E-steps, or until the gain still to come is below `slack` or `tol`."""
         options, history = self._options, self.history
         tolerance = options.tol * self.model.weight
         last = min(len(history) - 1 + steps, options.max_iter)
         while len(history) <= last and not self.converged and not self._monitor.is_stopped:
-            if self.objective == -math.inf:
+            if self.step.log_likelihood == -math.inf:
                 break
             if options.accelerate and len(history) == _WARM_UP + 1:
                 self._steps = accelerated(self.model, self.step)
@@ -92,13 +97,14 @@ class Run:
         step = self.step
         cases = step.theta * step.reach / min(1.0, self.model.weight / 100)
         growing = (step.following > step.theta * 1.001) & (cases < 1e-3)
+        growing &= self.model.space.is_probability
         if not self._options.accelerate or not growing.any():
             return False
         for share in (1e-2, 1e-4):
             if len(self.history) > last:
                 return True
             lifted = np.where(growing, np.maximum(step.theta, share), step.theta)
-            trial = self.model.step(self.model.normalised(lifted))
+            trial = self.model.step(self.model.space.mended(lifted))
             if trial.objective > self.objective:
                 self.step, self._steps = trial, accelerated(self.model, trial)
             self._record()

@@ -22,21 +22,23 @@ _SOFTENING = 1e-3
 
 def search(model: Model, options: Options, rng: np.random.Generator, monitor: Monitor) -> Found:
     explorer = Explorer(model, options, rng, monitor)
-    first = model.with_given(model.random(rng))
+    first = model.space.with_given(model.space.start(rng))
     if options.starts or not explorer.groups:
         # Without hidden nodes one run is enough, unless zeros in the given tables hold it back.
-        count = options.starts or 1 + (not first.all())
-        starts = [first, *(model.random(rng) for _ in range(count - 1))]
+        count = options.starts or 1 + (
+            not first[model.space.is_probability & model.space.free].all()
+        )
+        starts = [first, *(model.space.start(rng) for _ in range(count - 1))]
         return explorer.best_of(explorer.each(lambda theta: explorer.run(theta).advance(), starts))
     parts = clusters.cut(model) if model.step_seconds > _CUT_SECONDS else []
     if parts and len(parts[0].nodes) < len(model.nodes):
         run = explorer.run(first)
         if run.objective == -np.inf:
-            run = explorer.run(model.random(rng))
+            run = explorer.run(model.space.start(rng))
         found = _by_clusters(explorer, run, parts)
     else:
         most = max(_FREE_SECONDS, _MOST_STEPS * model.step_seconds)
-        found = explorer.explore(first if model.given() else None, _LEAST_SECONDS, most)
+        found = explorer.explore(first if model.has_tables else None, _LEAST_SECONDS, most)
     found.run.advance()
     return found
 
@@ -48,7 +50,7 @@ def _by_clusters(explorer: Explorer, run: Run, parts: list[Piece]) -> Found:
     cheap, later ones go to the clusters whose tries still disagree.
     """
     model = explorer.model
-    best = explorer.settled(run) if model.given() else run.advance(_LAP)
+    best = explorer.settled(run) if model.has_tables else run.advance(_LAP)
     results: dict[str, Found] = {}
     is_cheap = _MOST_ROUNDS * _ROUND_STEPS * model.step_seconds < _FREE_SECONDS
     for number in range(_MOST_ROUNDS if is_cheap else 2):
@@ -56,8 +58,8 @@ def _by_clusters(explorer: Explorer, run: Run, parts: list[Piece]) -> Found:
             break
         theta, found = _round(explorer, best.step.theta, parts)
         results |= {part.nodes[0]: each for part, each in zip(parts, found, strict=True)}
-        rival = explorer.run(model.softened(theta, _SOFTENING)).advance(_LAP)
-        best = max(best, rival, key=lambda each: each.objective)
+        rival = explorer.run(model.space.softened(theta, _SOFTENING)).advance(_LAP)
+        best = max(best, rival, key=lambda each: each.merit)
         if number:
             parts = [part for part in parts if results[part.nodes[0]].hits < AGREEING_TRIES]
     weakest = min(results.values(), key=lambda each: each.hits / each.tries, default=None)

@@ -1,7 +1,9 @@
 """The states of hidden nodes can be renamed without changing the likelihood. This says how."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from networkx.utils import UnionFind
@@ -24,32 +26,74 @@ class StateGroup:
     children: tuple[tuple[Block, int], ...]
     """Blocks whose rows depend on these states, each with the parent's position."""
 
+    regressions: tuple[tuple[Block, int], ...]
+    """Children whose rows are terms and not settings of their parents."""
+
     @property
     def blocks(self) -> list[Block]:
-        return list({b.id: b for b in (*self.own, *(b for b, _ in self.children))}.values())
+        others = (block for block, _ in (*self.children, *self.regressions))
+        return list({block.id: block for block in (*self.own, *others)}.values())
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """False where a family gives the first state a meaning of its own."""
+        same = np.arange(len(self.states))
+        return not any(
+            b.family.holds_probabilities and not b.family.rows_are_settings for b in self.own
+        ) and all(
+            block.family.renamed(np.zeros(block.dimensions), block.shape, axis, same) is not None
+            for block, axis in self.regressions
+        )
+
+    def arranged(self, table: Floats, block: Block, axis: int) -> Floats:
+        """A view with the axes (state, earlier parents, later parents, column)."""
+        sizes = block.shape.parent_sizes
+        before = math.prod(sizes[:axis])
+        return table.reshape(before, sizes[axis], -1, table.shape[1]).swapaxes(0, 1)
 
     def by_state(self, theta: Floats, block: Block, axis: int) -> Floats:
-        """A child's table as a view with axes (state, earlier parents, later parents, column)."""
-        sizes = block.shape.parent_sizes
-        table = self.layout.table(theta, block.id)
-        before = int(np.prod(sizes[:axis]))
-        return table.reshape(before, sizes[axis], -1, table.shape[1]).swapaxes(0, 1)
+        return self.arranged(self.layout.table(theta, block.id), block, axis)
 
     def sizes(self, reach: Floats) -> Floats:
         """How much data is in each state, as its children see it."""
-        tables = (self.by_state(reach, *child) for child in self.children)
-        return np.asarray(sum(table[..., 0].sum((1, 2)) for table in tables))
+        tables = (self.by_state(reach, *child)[..., 0].sum((1, 2)) for child in self.children)
+        return np.asarray(sum(tables, np.zeros(len(self.states))))
 
-    def tables(self, theta: Floats) -> Iterator[Floats]:
-        """Views of all the tables concerned, with the state as their first axis."""
+    def tables(self, theta: Floats, with_regressions: bool = True) -> Iterator[Floats]:
+        """Views of the children's tables and then its own, with the state as their first axis."""
         yield from (self.by_state(theta, *child) for child in self.children)
-        yield from (self.layout.table(theta, block.id).T for block in self.own)
+        own = (block for block in self.own if with_regressions or block.family.rows_are_settings)
+        yield from (self.layout.table(theta, block.id).T for block in own)
 
-    def permuted(self, theta: Floats, sources: Sequence[int] | Ints) -> Floats:
-        """Theta in which state i is what state sources[i] was."""
+    def effects(self, theta: Floats) -> list[Floats]:
+        return [
+            block.family.effects(self.layout.table(theta, block.id), block.shape, axis)
+            for block, axis in self.regressions
+        ]
+
+    def permuted(self, theta: Floats, sources: Ints, is_reach: bool = False) -> Floats:
+        """Theta, or a step's reach, in which state i is what state sources[i] was."""
         theta = theta.copy()
         for table in self.tables(theta):
-            table[:] = table[np.asarray(sources)]
+            table[:] = table[sources]
+        for block, axis in () if is_reach else self.regressions:
+            table = self.layout.table(theta, block.id)
+            renamed = block.family.renamed(table, block.shape, axis, sources)
+            table[:] = table if renamed is None else renamed
+        for block in () if is_reach else self.own:
+            table = self.layout.table(theta, block.id)
+            table[:] = (
+                table
+                if block.family.holds_probabilities
+                else block.family.checked(table, block.shape)
+            )
+        return theta
+
+    def replaced(self, theta: Floats, other: Floats) -> Floats:
+        """Theta with the tables around these nodes taken from another."""
+        theta = theta.copy()
+        for block in self.blocks:
+            theta[self.layout.spans[block.id]] = other[self.layout.spans[block.id]]
         return theta
 
 
@@ -82,7 +126,8 @@ def state_groups(network: Network, layout: Layout, nodes: Sequence[str]) -> list
             network.states(names[0]),
             layout,
             tuple(own[alike[names[0]]]),
-            tuple(children[alike[names[0]]]),
+            tuple(use for use in children[alike[names[0]]] if use[0].family.rows_are_settings),
+            tuple(use for use in children[alike[names[0]]] if not use[0].family.rows_are_settings),
         )
         for names in groups
         if alike[names[0]] in children and len(network.states(names[0])) > 1

@@ -58,4 +58,8 @@ def _count_node(network: Network, name: str) -> NodeCount:
     if node.input or node.same_as:
         return NodeCount(states, parents, "input" if node.input else f"same as {node.same_as}", 0)
     parameters, arithmetic = node.family.count(network.shape(name))
+    if {"fixed", "min", "max"} & set(node.knowledge):
+        free = node.family.count_free(network.block(name).knowledge.free)
+        arithmetic += f" − {parameters - free} fixed" * (free < parameters)
+        parameters = free
     return NodeCount(states, parents, arithmetic, parameters)

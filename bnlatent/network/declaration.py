@@ -1,10 +1,11 @@
 """The mapping in a network file, to a network and back."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from bnlatent.network import ranges
+from bnlatent.network import family_keys, knowledge, ranges
 from bnlatent.network.network import Network
 from bnlatent.network.node import BlockId, Node
 from bnlatent.network.tables import nested_table, read_table
@@ -17,7 +18,8 @@ FORMAT = 1
 
 _TOP_KEYS = ("format", "name", "description", "nodes")
 _NODE_KEYS = (
-    *("states", "parents", "hidden", "input", "table", "same_as", "shared", "description"),
+    *("states", "parents", "hidden", "input", "numeric", "table", "same_as", "shared"),
+    *("description", *family_keys.KEYS, *knowledge.KEYS),
 )
 
 
@@ -45,7 +47,7 @@ def declared_network(mapping: Any) -> Network:
             _check_limits(place, nodes=len(nodes), arcs=arcs, states=states)
     try:
         network = Network(nodes, name, description)
-        return network.with_tables(_tables(network, origins))
+        return _with_fixed_cells(network.with_tables(_tables(network, origins)))
     except DeclarationError as error:
         if len(error.path) > 1 and error.path[1] in origins:
             error.path = ("nodes", origins[error.path[1]][0], *error.path[2:])
@@ -98,6 +100,7 @@ def _nodes(key: str, fields: Mapping[str, Any], place: Place) -> Iterator[Node]:
         _states(fields["states"], place / "states") if "states" in fields else None,
         hidden=flag("hidden"),
         input=flag("input"),
+        numeric=flag("numeric"),
         description=(place / "description").text(fields.get("description", "")),
     )
     members, parents = ranges.members(key, place), names("parents")
@@ -106,9 +109,11 @@ def _nodes(key: str, fields: Mapping[str, Any], place: Place) -> Iterator[Node]:
     if flag("shared") and first_index is None:
         problem = "`shared` ties a range such as x{1..5}. To tie single nodes use `same_as`."
         raise (place / "shared").error(problem)
-    if "table" in fields and (same_as or common.input):
-        reason = f"it uses that of {same_as!r}" if same_as else "it is an input"
-        raise (place / "table").error(f"it cannot have a `table`, since {reason}. Remove it.")
+    for own in (own for own in ("table", *knowledge.KEYS) if own in fields):
+        if same_as or common.input:
+            reason = f"it uses the table of {same_as!r}" if same_as else "it is an input"
+            raise (place / own).error(f"it cannot have `{own}`, since {reason}. Remove it.")
+    known = knowledge.stated(fields, place)
     width = len(first_index) if first_index and first_index.startswith("0") else 1
     for name, index in members:
         tie = first if flag("shared") and name != first else same_as
@@ -117,6 +122,8 @@ def _nodes(key: str, fields: Mapping[str, Any], place: Place) -> Iterator[Node]:
             name=name,
             parents=tuple(ranges.with_index(parent, index, width) for parent in parents),
             same_as=ranges.with_index(tie, index, width) or None,
+            family=family_keys.declared_family(fields, place, index),
+            knowledge={} if tie else known,
         )
 
 
@@ -134,6 +141,18 @@ def _tables(
     return tables
 
 
+def _with_fixed_cells(network: Network) -> Network:
+    """Checks the knowledge of each node whose states are known by now."""
+    tables: dict[BlockId, Floats | None] = {}
+    for node in network.declared():
+        around = (network[name] for name in (node.name, *node.parents))
+        if not node.input and all(each.states or each.is_numeric for each in around):
+            block = network.block(node.name)
+            if node.knowledge and (table := knowledge.agreeing_table(block)) is not block.table:
+                tables[block.id] = table
+    return network.with_tables(tables)
+
+
 def declaration_of(network: Network) -> dict[str, Any]:
     nodes = {node.name: _entry(node, network) for node in network.declared()}
     content = {"name": network.name, "description": network.description}
@@ -145,14 +164,16 @@ def declaration_of(network: Network) -> dict[str, Any]:
 
 
 def _entry(node: Node, network: Network) -> dict[str, Any]:
-    entry = {
+    entry: dict[str, Any] = {
         "description": node.description,
         "hidden": node.hidden,
         "input": node.input,
+        "numeric": node.numeric,
+        **family_keys.family_entry(node.family),
         "states": list(node.states or ()),
         "parents": list(node.parents),
         "same_as": node.same_as,
     }
     if node.table is not None:
-        entry["table"] = nested_table(node.table, network.block(node.name).levels)
-    return {key: value for key, value in entry.items() if value}
+        entry["table"] = nested_table(node.table, network.block(node.name))
+    return {key: value for key, value in entry.items() if value} | deepcopy(dict(node.knowledge))

@@ -1,9 +1,12 @@
 """The network over the observed nodes alone that stands in for one with hidden nodes."""
 
 from dataclasses import replace
+from typing import Any
 
 from networkx.utils import UnionFind
 
+from bnlatent.families import Categorical, Family
+from bnlatent.families.logit import Logit
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Node
 from bnlatent.support import limits
@@ -15,7 +18,7 @@ def without_hidden(network: Network, exact: bool = False) -> Network:
 
     That drops the dependence that a hidden node induces among its children. `exact=True` adds the
     arcs that keep it, so that the result can hold any distribution that the original can.
-    Nodes whose parents change lose their tables.
+    Nodes whose parents change lose their tables, constraints and priors.
     """
     require_network(network)
     order = sorted(network.order, key=lambda name: not network[name].input)
@@ -62,6 +65,16 @@ def _add_confounded(
             raise BnlatentError(f"The exact network passes the limit of {limits.ARCS:,} arcs.")
 
 
+def _family(network: Network, node: Node, parents: tuple[str, ...], exact: bool) -> Family:
+    has_numbers = any(network[parent].is_numeric for parent in parents)
+    if (exact and (has_numbers or node.is_numeric)) or (has_numbers and node.is_numeric):
+        raise BnlatentError(
+            f"Without its hidden parents, node {node.name!r} is a mixture that no family can "
+            f"hold{' exactly. Leave out exact' * exact}."
+        )
+    return Logit() if has_numbers else Categorical() if exact else node.family
+
+
 def _rewired(network: Network, parents: dict[str, tuple[str, ...]], exact: bool) -> list[Node]:
     nodes = {node.name: node for node in network.declared() if not node.hidden}
     for members in network.ties.values():
@@ -73,5 +86,9 @@ def _rewired(network: Network, parents: dict[str, tuple[str, ...]], exact: bool)
             # Tied nodes stay tied where they still see the same thing.
             owner = owners.setdefault(name if exact else new, name)
             same_as = None if owner == name else owner
-            nodes[name] = replace(nodes[name], parents=new, same_as=same_as, table=None)
+            family = (
+                _family(network, nodes[name], new, exact) if name in parents else nodes[name].family
+            )
+            changes: dict[str, Any] = {"same_as": same_as, "table": None, "knowledge": {}}
+            nodes[name] = replace(nodes[name], parents=new, family=family, **changes)
     return list(nodes.values())

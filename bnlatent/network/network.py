@@ -1,5 +1,6 @@
 """The immutable network."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -8,9 +9,11 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
-from bnlatent.families import Level, Shape
+from bnlatent.families import FamilyError, Level, Shape
 from bnlatent.network.node import Block, BlockId, Node, TableKey, labelled
 from bnlatent.network.structure import checked_nodes, parents_first
+from bnlatent.network.tables import nested_table
+from bnlatent.support import limits
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, node_error, plural, suggestion
 
@@ -72,6 +75,13 @@ class Network:
         graph.add_edges_from((up, node.name) for node in self.declared() for up in node.parents)
         return graph
 
+    @property
+    def columns(self) -> list[str]:
+        """The columns of data that the network can use."""
+        extras = (node.family.extra_column for node in self.declared())
+        own = (column for node in self.declared() for column in node.columns)
+        return list(dict.fromkeys([*own, *filter(None, extras)]))
+
     def declared(self) -> Iterator[Node]:
         return iter(self._nodes.values())
 
@@ -88,7 +98,7 @@ class Network:
         return self._nodes[name]
 
     def states(self, name: str) -> tuple[str, ...]:
-        states = self[name].states
+        states = () if self[name].is_numeric else self[name].states
         if states is None:
             problem = "its states are not known. Declare `states`, or give data to take them from."
             raise node_error(name, "states", problem)
@@ -102,9 +112,22 @@ class Network:
                 children[parent].append(node.name)
         return children
 
+    def ancestors(self, names: Iterable[str]) -> list[str]:
+        """Some nodes and all above them, parents first."""
+        kept = set(names)
+        for name in reversed(self.order):
+            if name in kept:
+                kept.update(self[name].parents)
+        return [name for name in self.order if name in kept]
+
     def shape(self, name: str, key: TableKey = "table") -> Shape:
         parents = tuple(Level(parent, self.states(parent)) for parent in self[name].parents)
-        return Shape(parents, self.states(name))
+        shape = Shape(parents, self.states(name))
+        try:
+            self[name].family.check(shape)
+        except FamilyError as fault:
+            raise node_error(name, "family", str(fault)) from None
+        return shape
 
     @cached_property
     def ties(self) -> Mapping[str, list[str]]:
@@ -123,7 +146,8 @@ class Network:
         owner = self[self[name].same_as or name]
         if (owner.name, key) not in self._blocks:
             members, shape = tuple(self.ties[owner.name]), self.shape(owner.name, key)
-            block = Block(owner.name, key, members, owner.family, shape, getattr(owner, key))
+            table = getattr(owner, key)
+            block = Block(owner.name, key, members, owner.family, shape, table, owner.knowledge)
             self._blocks[block.id] = block
         return self._blocks[owner.name, key]
 
@@ -140,7 +164,7 @@ class Network:
     def values(self, name: str, key: TableKey = "table") -> Floats:
         """A node's table as a read-only array."""
         owner = self[self[name].same_as or name]
-        table = self.block(name, key).table if owner.input else getattr(owner, key)
+        table: Floats | None = self.block(name, key).table if owner.input else getattr(owner, key)
         if table is None:
             problem = f"it has no `{key}`. Give it one, or fit the network and use the result."
             raise node_error(name, key, problem)
@@ -153,6 +177,17 @@ class Network:
     def table(self, name: str) -> pd.DataFrame:
         """A node's table: a row for each setting of its parents, a column for each state."""
         return labelled(self.values(name), self[name].family, self.shape(name), name)
+
+    def as_categorical(self, name: str) -> Floats:
+        """A discrete node's distribution for each setting of its parents, whatever its family."""
+        shape, table = self.shape(name), self.values(name)
+        if math.prod(shape.parent_sizes) * len(shape.states) > limits.TABLE_CELLS:
+            problem = f"its full table would pass the limit of {limits.TABLE_CELLS:,} cells."
+            raise node_error(name, "parents", problem)
+        try:
+            return self[name].family.as_categorical(table, shape)
+        except FamilyError as fault:
+            raise node_error(name, "family", str(fault)) from None
 
     def untied(self, name: str) -> Node:
         """A node with a copy of any parameters that it shares."""
@@ -167,9 +202,14 @@ class Network:
         return Network(nodes.values(), self.name, self.description)
 
     def with_tables(self, tables: Mapping[BlockId, Floats | None]) -> "Network":
-        changes: dict[str, dict[str, Floats | None]] = {}
+        """A prior that `confidence` put on an old table stays where it was."""
+        changes: dict[str, dict[str, Any]] = {}
         for (owner, key), table in tables.items():
             changes.setdefault(owner, {})[key] = None if table is None else _read_only(table)
+            old, known = self[owner].table, self[owner].knowledge
+            if key == "table" and old is not None and "confidence" in known:
+                prior = {"prior_table": nested_table(old, self.block(owner))}
+                changes[owner]["knowledge"] = {**known, **prior, **known}
         return self.changed(changes)
 
     def __eq__(self, other: object) -> bool:

@@ -1,12 +1,15 @@
 """A node as it was declared, and a block: the parameters that one or more nodes share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from bnlatent.families import Categorical, Family, Level, Shape
+from bnlatent.families import Categorical, Family, Knowledge, Level, Shape
+from bnlatent.network.knowledge import resolved
 from bnlatent.support.arrays import Floats
 
 TableKey: TypeAlias = Literal["table", "initial"]
@@ -21,10 +24,21 @@ class Node:
     parents: tuple[str, ...] = ()
     hidden: bool = False
     input: bool = False
+    numeric: bool = False
     family: Family = field(default_factory=Categorical)
     same_as: str | None = None
     table: Floats | None = None
+    knowledge: Mapping[str, Any] = field(default_factory=dict)
     description: str = ""
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.numeric or self.family.is_numeric
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Where the data holds its values."""
+        return self.family.data_columns(self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +49,12 @@ class Block:
     family: Family
     shape: Shape
     table: Floats | None
+    stated: Mapping[str, Any]
+    """The keys that `knowledge` is made from."""
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        return resolved(self)
 
     @property
     def id(self) -> BlockId:
@@ -55,6 +75,10 @@ class Block:
     def describe_row(self, row: int) -> str:
         pairs = zip(self.levels, self.row_labels(row), strict=True)
         return ", ".join(f"{level.name}={label}" for level, label in pairs)
+
+    def describe_cell(self, row: int, column: int) -> str:
+        given = f" | {self.describe_row(row)}" if self.levels else ""
+        return f"{self.owner}: {self.family.columns(self.shape)[column]}{given}"
 
 
 def labelled(table: Floats, family: Family, shape: Shape, node: str) -> pd.DataFrame:

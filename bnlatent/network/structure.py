@@ -28,8 +28,15 @@ def checked_nodes(declared: Iterable[Node]) -> dict[str, Node]:
             nodes[node.name] = _tied(node, _owner(node, nodes))
     for node in nodes.values():
         _check_role(node)
+        _check_numbers(node, nodes)
         if node.same_as:
             _check_tie(node, nodes[node.same_as], nodes)
+    owners: dict[str, str] = {}
+    for node in nodes.values():
+        for column in node.columns:
+            if owners.setdefault(column, node.name) != node.name:
+                problem = f"column {column!r} also belongs to node {owners[column]!r}. Use it once."
+                raise node_error(node.name, "columns", problem)
     return nodes
 
 
@@ -67,11 +74,32 @@ def _check_parents(node: Node, nodes: Mapping[str, Node]) -> None:
 def _check_role(node: Node) -> None:
     if node.hidden and node.input:
         raise node_error(node.name, "input", "an input is always observed, so it cannot be hidden.")
+    if node.hidden and node.is_numeric:
+        raise node_error(node.name, "hidden", f"a {node.family.name} node cannot be hidden.")
     if node.hidden and node.states is None:
         raise node_error(node.name, "hidden", "a hidden node needs `states`, such as `states: 2`.")
     if node.input and (node.parents or node.same_as):
         key = "parents" if node.parents else "same_as"
         raise node_error(node.name, key, f"an input is not modelled, so it cannot have `{key}`.")
+
+
+def _check_numbers(node: Node, nodes: Mapping[str, Node]) -> None:
+    if node.numeric and not node.input:
+        problem = (
+            "only an input can be `numeric`. Add `input: true`, or give it a numeric `family`."
+        )
+        raise node_error(node.name, "numeric", problem)
+    if node.input and node.family.name != "categorical":
+        raise node_error(node.name, "family", "an input is not modelled, so it has no `family`.")
+    if node.is_numeric and node.states is not None:
+        raise node_error(node.name, "states", "it holds numbers, so it has no `states`.")
+    for parent in (nodes[name] for name in node.parents if nodes[name].is_numeric):
+        if not parent.input:
+            problem = f"{parent.name!r} is a {parent.family.name} node, which cannot be a parent."
+            raise node_error(node.name, "parents", problem)
+        if not node.family.takes_numbers:
+            problem = f"its parent {parent.name!r} is numeric, so it needs `family: logit`."
+            raise node_error(node.name, "parents", problem)
 
 
 def _owner(node: Node, nodes: Mapping[str, Node]) -> Node:
@@ -91,9 +119,10 @@ def _owner(node: Node, nodes: Mapping[str, Node]) -> Node:
 
 def _tied(node: Node, owner: Node) -> Node:
     states = owner.states if node.states is None else node.states
-    if node.same_as == owner.name and states is node.states:
+    family = owner.family if node.family.name == "categorical" else node.family
+    if node.same_as == owner.name and states is node.states and family == node.family:
         return node
-    return replace(node, same_as=owner.name, states=states)
+    return replace(node, same_as=owner.name, states=states, family=family)
 
 
 def _check_tie(node: Node, owner: Node, nodes: Mapping[str, Node]) -> None:
@@ -103,11 +132,15 @@ def _check_tie(node: Node, owner: Node, nodes: Mapping[str, Node]) -> None:
 
     if owner.input:
         raise refuse("an input has none")
+    if not node.family.can_share_with(owner.family):
+        raise refuse("their families differ")
     if len(node.parents) != len(owner.parents):
         counts = f"{len(node.parents)} and {len(owner.parents)}"
         raise refuse(f"they have {counts} parents. Give both the same number")
     for ours, theirs in zip((node.name, *node.parents), (owner.name, *owner.parents), strict=True):
         first, second = nodes[ours].states, nodes[theirs].states
+        if nodes[ours].is_numeric != nodes[theirs].is_numeric:
+            raise refuse(f"only one of {ours!r} and {theirs!r} is numeric")
         if first is None or second is None or first is second or first == second:
             continue
         if len(first) != len(second) or set(first) == set(second):

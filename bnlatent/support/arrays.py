@@ -1,14 +1,13 @@
-"""Short names for array types."""
+"""Names for arrays by what they hold. numpy's stubs lose the element type too often to check it."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+Floats: TypeAlias = NDArray[Any]
 Ints: TypeAlias = NDArray[Any]
-"""Integers of any width."""
-Bools: TypeAlias = NDArray[np.bool_]
+Bools: TypeAlias = NDArray[Any]
 
 BLANK = -1
 """The code of a cell that was not observed."""

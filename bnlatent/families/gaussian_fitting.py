@@ -1,0 +1,189 @@
+"""The E-step and the M-step of a Gaussian node."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.families import gaussian_kernels as kernels
+from bnlatent.families.base import Knowledge, Shape
+from bnlatent.families.scored import UNREACHED, Estimator, Observations, Scorer, Update
+from bnlatent.support.arrays import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    from bnlatent.families.gaussian import Gaussian
+
+FLOOR = 1e-12
+"""The least variance, as a share of the column's own."""
+
+_SEED_ROWS = 2000
+_MOST_SPREAD_SEEDS = 200
+
+
+class Densities(Scorer):
+    def __init__(self, family: "Gaussian", shape: Shape, seen: Observations) -> None:
+        self.cost = 4 + family.width * (family.width + 3 if family.is_full else 3) // 6
+        self._values = np.ascontiguousarray(seen.values)
+        self._base, self._offsets = seen.settings(shape)
+        self._kinds = self._base
+        blank = np.isnan(self._values)
+        for byte in np.packbits(blank, axis=1).T if blank.any() else ():
+            self._kinds = pd.factorize(self._kinds * 256 + byte)[0]
+        self._runs: dict[tuple[int, int], tuple[Ints, Ints]] = {}
+
+    def _given(self, table: Floats, rows: slice) -> tuple[Floats, Ints, Ints, Ints, Ints, Floats]:
+        if (rows.start, rows.stop) not in self._runs:
+            order = np.argsort(self._kinds[rows], kind="stable")
+            edges = np.flatnonzero(np.diff(self._kinds[rows][order], prepend=-1, append=-1))
+            self._runs[rows.start, rows.stop] = order, edges
+        order, edges = self._runs[rows.start, rows.stop]
+        return self._values[rows], order, edges, self._base[rows], self._offsets, table
+
+    def score(self, table: Floats, rows: slice, out: Floats) -> None:
+        kernels.score(*self._given(table, rows), out)
+
+    def gather(self, table: Floats, rows: slice, flows: Floats) -> Floats:
+        totals = np.zeros((len(table), table.shape[1] + 1))
+        kernels.gather(*self._given(table, rows), flows, totals)
+        return totals
+
+    def completed(self, table: Floats, chances: Floats) -> Floats:
+        values = np.nan_to_num(self._values)
+        kernels.fill_blanks(*self._given(table.copy(), slice(0, len(values))), chances, values)
+        return values
+
+
+class Moments(Estimator):
+    def __init__(self, family: "Gaussian", knowledge: Knowledge, seen: list[Observations]) -> None:
+        self._family, self.knowledge, width = family, knowledge, family.width
+        values = np.concatenate([*(each.values for each in seen), np.full((1, width), np.nan)])
+        weights = np.concatenate([*(each.weights for each in seen), [UNREACHED]])
+        is_seen = ~np.isnan(values)
+        totals = np.einsum("r,rc->c", weights, is_seen) + UNREACHED
+        self._centre = np.einsum("r,rc->c", weights, np.where(is_seen, values, 0)) / totals
+        values = np.where(is_seen, values - self._centre, 0)
+        deviations = np.sqrt(np.einsum("r,rc,rc->c", weights, values, values) / totals)
+        is_constant = deviations <= 1e-14 * np.abs(self._centre)
+        self._unit = np.where(is_constant, np.abs(self._centre) + (self._centre == 0), deviations)
+        evenly = (np.arange(_SEED_ROWS) + 0.5) / _SEED_ROWS * weights.sum()
+        self._seeds = values[np.searchsorted(weights.cumsum(), evenly)] / self._unit
+        self._case = min(1.0, float(weights[:-1].min(initial=1.0)))
+        above, right = np.triu_indices(width if family.is_full else 1, 1)
+        self._left, self._right = np.append(range(width), above), np.append(range(width), right)
+        spread = self._outer(self._unit[None], self._unit[None])[0]
+        self.scale = np.broadcast_to(np.append(self._unit, spread), knowledge.lower.shape)
+
+    def _outer(self, left: Floats, right: Floats) -> Floats:
+        """Products of columns, laid out as the variances and covariances are."""
+        return np.asarray(left[:, self._left] * right[:, self._right])
+
+    def start(self, rng: np.random.Generator | None) -> Floats:
+        """Means at rows of the data that lie apart, as k-means++ picks them."""
+        width, table = self._family.width, self.scale.copy()
+        table[:, :width], table[:, 2 * width :] = self._centre, 0
+        if rng is None:
+            return table
+        picks, distances = rng.integers(_SEED_ROWS, size=len(table)), np.full(_SEED_ROWS, np.inf)
+        for row in range(1, min(len(table), _MOST_SPREAD_SEEDS)):
+            apart = self._seeds - self._seeds[picks[row - 1]]
+            distances = np.minimum(distances, np.einsum("rc,rc->r", apart, apart) + 1e-12)
+            picks[row] = rng.choice(_SEED_ROWS, p=distances / distances.sum())
+        jitter = rng.normal(0, 0.02, (len(table), width))
+        table[:, :width] += (self._seeds[rng.permutation(picks)] + jitter) * self._unit
+        table[:, width:] *= rng.uniform(0.2, 1)
+        return table
+
+    def update(self, table: Floats, statistics: Floats) -> Update:
+        family, width = self._family, self._family.width
+        lower, upper, prior, confidence = self.knowledge
+        sums, products, cases = statistics[:, :width], statistics[:, width:-1], statistics[:, -1:]
+        if prior is not None:
+            apart = prior[:, :width] - table[:, :width]
+            sums, cases = sums + confidence * apart, cases + confidence
+            products = products + confidence * (prior[:, width:] + self._outer(apart, apart))
+        is_reached, cases = cases > UNREACHED, np.maximum(cases, UNREACHED)
+        means = table[:, :width] + is_reached * sums / cases
+        means = np.clip(means, lower[:, :width], upper[:, :width])
+        shift = means - table[:, :width]
+        products = products - self._outer(shift, sums) - self._outer(sums - cases * shift, shift)
+        if family.shared_covariance:
+            products = np.broadcast_to(products.sum(axis=0), products.shape)
+            is_reached, cases = np.asarray(is_reached.any()), cases.sum(keepdims=True)
+        spreads = self._floored(np.where(is_reached, products / cases, table[:, width:]))
+        following = np.clip(np.hstack([means, spreads]), lower, upper)
+        collapsed = int(self._collapsed(following, statistics).sum())
+        return Update(following, statistics[:, -1], self._log_prior(table), collapsed)
+
+    def _floored(self, spreads: Floats) -> Floats:
+        family, unit = self._family, self.scale[0, self._family.width :]
+        if not family.is_full:
+            return np.asarray(np.maximum(spreads, FLOOR * unit))
+        for row in np.flatnonzero(family.least_variances(spreads, self._unit) < FLOOR):
+            sizes, axes = np.linalg.eigh(family.matrices(spreads[row : row + 1] / unit)[0])
+            spreads[row] = (
+                family.spreads((axes * np.maximum(sizes, FLOOR) @ axes.T)[None])[0] * unit
+            )
+        return spreads
+
+    def _collapsed(self, table: Floats, statistics: Floats) -> Bools:
+        """Rows at the floor, or with very few cases and far narrower than the others."""
+        family, cases, width = self._family, statistics[:, -1], self._family.width
+        least = family.least_variances(table[:, width:], self._unit)
+        typical = float(least @ cases) / max(float(cases.sum()), UNREACHED)
+        enough = 5 * self._case * (width + 1 if family.is_full else 2)
+        is_narrow = (least < 2 * FLOOR) | ((cases < enough) & (least < 0.01 * typical))
+        return np.asarray(is_narrow & (cases > UNREACHED) & self.knowledge.free[:, width:].any(1))
+
+    def _log_prior(self, table: Floats) -> float:
+        """Minus the confidence times the divergence of each row from the prior's."""
+        family, width, prior = self._family, self._family.width, self.knowledge.prior
+        if prior is None:
+            return 0.0
+        prior, table = prior / self.scale, table / self.scale
+        apart = prior[:, :width] - table[:, :width]
+        moments = prior[:, width:] + self._outer(apart, apart)
+        if family.is_full:
+            ours, theirs = family.matrices(table[:, width:]), family.matrices(prior[:, width:])
+            logs = np.linalg.slogdet(ours)[1] - np.linalg.slogdet(theirs)[1]
+            traces = np.linalg.solve(ours, family.matrices(moments)).trace(axis1=1, axis2=2)
+        else:
+            logs, traces = np.log(table[:, width:] / prior[:, width:]), moments / table[:, width:]
+        return -0.5 * self.knowledge.confidence * float(logs.sum() + traces.sum() - apart.size)
+
+    def valid(self, table: Floats) -> Floats | None:
+        width, table = self._family.width, table.copy()
+        if self._family.shared_covariance:
+            table[:, width:] = table[0, width:]
+        table = np.clip(table, *self.knowledge[:2])
+        least = self._family.least_variances(table[:, width:], self._unit)
+        is_held = ~self.knowledge.free[:, width:].any(axis=1)
+        return table if ((least >= FLOOR / 2) | is_held).all() else None
+
+    def weighed(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
+        family, width = self._family, self._family.width
+        cases = statistics[:, -1:] + self.knowledge.confidence + 1e-12
+        halves = (cases.mean() if family.shared_covariance else cases) / 2
+        weights = np.hstack(
+            [cases.repeat(width, 1), np.broadcast_to(halves, table[:, width:].shape)]
+        )
+        weights[:, 2 * width :] *= 2  # a covariance stands twice in its matrix
+        spreads = table[:, width:] / self.scale[:, width:]
+        move = move * self.scale / weights if undo else move / self.scale
+        if family.is_full:
+            matrices = family.matrices(spreads)
+            matrices = matrices if undo else np.linalg.inv(matrices)
+            means = (matrices @ move[:, :width, None])[..., 0]
+            rest = family.spreads(matrices @ family.matrices(move[:, width:]) @ matrices)
+        else:
+            factors = spreads if undo else 1 / spreads
+            means, rest = factors * move[:, :width], factors**2 * move[:, width:]
+        return np.hstack([means, rest]) * (self.scale if undo else weights / self.scale)
+
+    def findings(self, table: Floats, statistics: Floats) -> Iterator[str]:
+        if collapsed := int(self._collapsed(table, statistics).sum()):
+            yield (
+                f"has collapsed in {collapsed} of its {len(table)} rows: the variance has shrunk "
+                "onto a few points or a line, so the likelihood means little. Use fewer states, "
+                "`shared_covariance`, or a `min` on the variance"
+            )

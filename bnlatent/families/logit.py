@@ -1,0 +1,211 @@
+"""A discrete node regressed on its parents, numeric or not.
+
+The table has a row of coefficients for each term. Its first column is zero, so each other cell is
+a change in the log-odds of that state against the first.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bnlatent.families.base import (
+    Family,
+    FamilyError,
+    Knowledge,
+    Level,
+    Shape,
+    refuse_rows,
+    term_labels,
+    term_rows,
+)
+from bnlatent.families.categorical import draw_states
+from bnlatent.families.scored import Estimator, Observations, Scorer, Update
+from bnlatent.support.arrays import Floats, Ints
+
+_MOST_COEFFICIENTS = 2000
+_SEPARATED = 1e-5
+
+
+@dataclass(frozen=True)
+class Logit(Family):
+    name = "logit"
+    takes_numbers = True
+    rows_are_settings = False
+
+    def check(self, shape: Shape) -> None:
+        if (count := self.count(shape)[0]) > _MOST_COEFFICIENTS:
+            raise FamilyError(
+                f"its {count:,} coefficients pass the limit of {_MOST_COEFFICIENTS:,}. "
+                "If a parent holds measurements, mark it `numeric: true`."
+            )
+
+    def levels(self, shape: Shape) -> tuple[Level, ...]:
+        return (Level("term", term_labels("intercept", shape, short=False)),)
+
+    def count(self, shape: Shape) -> tuple[int, str]:
+        terms, states = self.dimensions(shape)
+        return terms * (states - 1), f"{terms} × ({states} − 1)"
+
+    def checked(self, table: Floats, shape: Shape) -> Floats:
+        return table - table[:, :1]
+
+    def checked_bounds(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        is_bounded = (lower < upper) & (np.isfinite(lower) | np.isfinite(upper))
+        refuse_rows(is_bounded, "bound a logit's coefficient, which can only be fixed or free.")
+        is_moved = (lower[:, 0] > 0) | (upper[:, 0] < 0)
+        refuse_rows(is_moved, "move the first state, which is the reference. Write 0 or _ for it.")
+        lower[:, 0] = upper[:, 0] = 0
+        return lower, upper
+
+    def scorer(self, shape: Shape, seen: Observations) -> Scorer:
+        return _Regression(shape, seen)
+
+    def estimator(self, shape: Shape, knowledge: Knowledge, seen: list[Observations]) -> Estimator:
+        return _Newton(shape, knowledge, seen)
+
+    def sample(
+        self, table: Floats, shape: Shape, seen: Observations, rng: np.random.Generator
+    ) -> Ints:
+        chances = np.exp(_Regression(shape, seen).log_chances(table, slice(None))[0].T)
+        return draw_states(chances, np.arange(len(seen)), rng)
+
+    def as_categorical(self, table: Floats, shape: Shape) -> Floats:
+        if not all(shape.parent_sizes):
+            raise FamilyError("a logit of numeric inputs has no table of probabilities.")
+        unseen = Observations(np.ones(1), [None] * len(shape.parents), np.zeros((1, 0)), None)
+        return np.asarray(
+            np.exp(_Regression(shape, unseen).log_chances(table, slice(None))[..., 0])
+        )
+
+    def positions(self, table: Floats, shape: Shape) -> Floats:
+        return table @ np.linspace(-0.25, 0.25, table.shape[1])[:, None] / table.shape[1]
+
+    def renamed(self, table: Floats, shape: Shape, parent: int, sources: Ints) -> Floats:
+        rows, table = term_rows(shape, parent), table.copy()
+        effects = np.vstack([np.zeros(table.shape[1]), table[rows]])[sources]
+        table[0] += effects[0]
+        table[rows] = effects[1:] - effects[0]
+        return table
+
+
+class _Regression(Scorer):
+    """A row's terms are those of its known parents plus those of a setting of the open ones."""
+
+    cost = 60
+
+    def __init__(self, shape: Shape, seen: Observations) -> None:
+        terms = term_rows(shape, len(shape.parents)).start
+        self.known, self.open = np.zeros((terms, len(seen))), np.zeros((1, terms))
+        self.known[0] = 1
+        for parent, (values, size) in enumerate(zip(seen.parents, shape.parent_sizes, strict=True)):
+            rows = term_rows(shape, parent)
+            if values is None:
+                self.open = self.open.repeat(size, axis=0)
+                self.open[:, rows] = np.tile(np.eye(size)[:, 1:], (len(self.open) // size, 1))
+            else:
+                self.known[rows] = values == np.arange(1, size)[:, None] if size else values
+
+    def log_chances(self, table: Floats, rows: slice) -> Floats:
+        """(setting, state, row)"""
+        odds = table.T @ self.known[:, rows] + (self.open @ table)[..., None]
+        odds -= odds.max(axis=1, keepdims=True)
+        return np.asarray(odds - np.log(np.exp(odds).sum(axis=1, keepdims=True)))
+
+    def score(self, table: Floats, rows: slice, out: Floats) -> None:
+        out.T[:] = self.log_chances(table, rows).reshape(out.shape[::-1])
+
+    def gather(self, table: Floats, rows: slice, flows: Floats) -> Floats:
+        """The gradient, the information, and the terms' products, in one vector."""
+        (terms, states), chances = table.shape, np.exp(self.log_chances(table, rows))
+        gradient, products = np.zeros((terms, states)), np.zeros((terms, terms))
+        information = np.zeros((terms, states - 1, terms, states - 1))
+        by_setting = np.ascontiguousarray(flows.T).reshape(chances.shape)
+        for extra, counts, fitted in zip(self.open, by_setting, chances, strict=True):
+            design, totals = self.known[:, rows] + extra[:, None], counts.sum(axis=0)
+            gradient += design @ (counts - totals * fitted).T
+            products += design * totals @ design.T
+            for a, b in itertools.combinations_with_replacement(range(1, states), 2):
+                block = design * (totals * fitted[a] * ((a == b) - fitted[b])) @ design.T
+                information[:, a - 1, :, b - 1] += block
+                information[:, b - 1, :, a - 1] += block * (a != b)
+        return np.concatenate([gradient[:, 1:].ravel(), information.ravel(), products.ravel()])
+
+
+class _Newton(Estimator):
+    """One Newton step, shortened so that it cannot lower the likelihood (Bach, 2010)."""
+
+    def __init__(self, shape: Shape, knowledge: Knowledge, seen: list[Observations]) -> None:
+        self.knowledge, self._free = knowledge, knowledge.free[:, 1:].ravel()
+        low, high = np.zeros(len(knowledge.lower)), np.ones(len(knowledge.lower))
+        low[0] = 1
+        for parent, size in enumerate(shape.parent_sizes):
+            values: Any = [] if size else np.concatenate([each.parents[parent] for each in seen])
+            if len(values):
+                row = term_rows(shape, parent)
+                low[row], high[row] = np.min(values), np.max(values)
+        self._middle, self._radius = (low + high) / 2, (high - low) / 2
+        spans = np.where(self._radius > 0, 2 * self._radius, 1.0)
+        self.scale = np.broadcast_to(1 / spans[:, None], knowledge.lower.shape)
+
+    def start(self, rng: np.random.Generator | None) -> Floats:
+        if rng is None:
+            return np.zeros(self.scale.shape)
+        table = rng.normal(0, 0.5, self.scale.shape) * self.scale * self.knowledge.free
+        table[0] -= self._middle[1:] @ table[1:]
+        return table
+
+    def _parts(self, statistics: Floats) -> tuple[Floats, Floats, Floats]:
+        count, terms, free = len(self._free), len(self.scale), self._free
+        gradient, information, products = np.split(statistics, [count, count + count**2])
+        information = information.reshape(count, count)[np.ix_(free, free)]
+        return gradient[free], information, products.reshape(terms, terms)
+
+    def _as_table(self, values: Floats) -> Floats:
+        table = np.zeros(self.scale.shape)
+        table[self.knowledge.free] = values
+        return table
+
+    def update(self, table: Floats, statistics: Floats) -> Update:
+        gradient, information, products = self._parts(statistics)
+        move = self._as_table(_solve(information, gradient))
+        apart = move[:, :, None] - move[:, None, :]
+        centre, swing = (
+            np.tensordot(self._middle, apart, 1),
+            np.tensordot(self._radius, abs(apart), 1),
+        )
+        widest = float((centre + swing).max())
+        share = np.log1p(widest) / widest if widest > 1e-12 else 1.0
+        reach = np.where(products.diagonal() > 0, products[0, 0], 0.0)
+        return Update(table + share * move, reach)
+
+    def valid(self, table: Floats) -> Floats:
+        return np.clip(table - table[:, :1], *self.knowledge[:2])
+
+    def weighed(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
+        information, values = self._parts(statistics)[1], move[self.knowledge.free]
+        return self._as_table(_solve(information, values) if undo else information @ values)
+
+    def findings(self, table: Floats, statistics: Floats) -> Iterator[str]:
+        _, information, products = self._parts(statistics)
+        even = np.kron(products, np.eye(table.shape[1] - 1))[np.ix_(self._free, self._free)]
+        scale = 1 / np.sqrt(even.diagonal() + 1e-300)
+        sizes, axes = np.linalg.eigh(even * scale * scale[:, None])
+        kept = sizes > 1e-12
+        if not kept[even.diagonal() > 0].all():
+            yield "has terms that repeat each other here, so their coefficients are arbitrary"
+        whitening = axes[:, kept] / np.sqrt(sizes[kept]) * scale[:, None]
+        if (np.linalg.eigvalsh(whitening.T @ information @ whitening) < _SEPARATED).any():
+            yield (
+                "shows perfect separation: its parents predict a state without error, so some "
+                "coefficients grow without limit and their sizes mean nothing"
+            )
+
+
+def _solve(information: Floats, gradient: Floats) -> Floats:
+    """Scaled first, so that the terms' units do not decide what counts as singular."""
+    scale = 1 / np.sqrt(np.where(information.diagonal() > 1e-200, information.diagonal(), np.inf))
+    scaled = information * scale * scale[:, None]
+    return np.asarray(np.linalg.lstsq(scaled, gradient * scale, rcond=1e-14)[0] * scale)

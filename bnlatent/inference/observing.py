@@ -1,0 +1,65 @@
+"""What rows hold for a node whose family scores them, and the leaf that does so for the engine."""
+
+import numpy as np
+
+from bnlatent.data.rows import Rows
+from bnlatent.families.scored import Observations, Scorer
+from bnlatent.inference.leaves import Leaf
+from bnlatent.inference.parameters import Layout
+from bnlatent.inference.sweeps import LOG_TINY
+from bnlatent.network.node import BlockId, Node
+from bnlatent.support.arrays import Bools, Floats
+from bnlatent.support.compiled import kernel
+
+
+def open_parents(node: Node, rows: Rows) -> list[str]:
+    return [name for name in node.parents if not rows.always_seen(name)]
+
+
+def observations(node: Node, rows: Rows, active: Bools | None) -> Observations:
+    chosen, unknown = slice(None) if active is None else active, open_parents(node, rows)
+    parents = [
+        None if name in unknown
+        else rows.numbers[name][chosen, 0] if name in rows.numbers
+        else rows.codes[name][chosen]
+        for name in node.parents
+    ]  # fmt: skip
+    values = rows.numbers.get(node.name, np.zeros((len(rows), 0)))[chosen]
+    extras = rows.extras[node.name][chosen] if node.name in rows.extras else None
+    return Observations(np.array(rows.weights[chosen]), parents, values, extras)
+
+
+class ScoredLeaf(Leaf):
+    def __init__(
+        self, layout: Layout, block: BlockId, seen: Observations, rows: int, active: Bools | None
+    ) -> None:
+        family, shape = layout.blocks[block].family, layout.blocks[block].shape
+        super().__init__(seen.open_settings(shape) * max(len(shape.states), 1), rows, active)
+        self.block, self.seen, self._layout = block, seen, layout
+        self._scorer: Scorer = family.scorer(shape, seen)
+        self.cost = self._scorer.cost
+
+    def fill(self, theta: Floats, slots: slice, cells: Floats, as_logs: bool) -> float:
+        self._scorer.score(self._layout.table(theta, self.block), slots, cells)
+        if as_logs:
+            return 0.0
+        taken_out = _lower_to_zero(cells, self.seen.weights[slots])
+        np.exp(cells, out=cells)
+        return taken_out
+
+    def collect(self, theta: Floats, slots: slice, flows: Floats) -> Floats:
+        return self._scorer.gather(self._layout.table(theta, self.block), slots, flows)
+
+
+@kernel
+def _lower_to_zero(logs: Floats, weights: Floats) -> float:
+    """Subtract each row's largest, and floor the rest. Returns the weighted total taken out."""
+    taken_out = 0.0
+    for row in range(len(weights)):
+        largest = -1e300
+        for cell in range(logs.shape[1]):
+            largest = max(largest, logs[row, cell])
+        for cell in range(logs.shape[1]):
+            logs[row, cell] = max(logs[row, cell] - largest, LOG_TINY)
+        taken_out += weights[row] * largest
+    return taken_out

@@ -1,0 +1,116 @@
+"""What a declaration knows beforehand: `fixed`, `min`, `max`, `prior` and `confidence`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bnlatent.families import FamilyError, Knowledge
+from bnlatent.network.tables import FREE, checked_table, read_partial, read_table, row_error
+from bnlatent.network.values import Place, is_list
+from bnlatent.support import limits
+from bnlatent.support.arrays import Floats
+from bnlatent.support.errors import warn
+
+if TYPE_CHECKING:
+    from bnlatent.network.node import Block
+
+KEYS = ("fixed", "min", "max", "prior", "confidence", "prior_table")
+
+
+def stated(fields: Mapping[str, Any], place: Place) -> dict[str, Any]:
+    """The keys as they will be saved. They become arrays only once all states are known."""
+    found: dict[str, Any] = {}
+    for key in (key for key in KEYS if key in fields):
+        value, here = fields[key], place / key
+        if key == "fixed" and str(value).lower() in ("true", "false", "yes", "no"):
+            found |= {key: True} if here.flag(value) else {}
+        elif key == "confidence":
+            found[key] = here.number(value)
+            if found[key] <= 0:
+                raise here.error("`confidence` is a number of cases, so it must be above 0.")
+        else:
+            found[key] = _plain(value, here)
+    if "confidence" in found and "prior" in found:
+        raise (place / "confidence").error("it has both `prior` and `confidence`. Keep one.")
+    if "confidence" in found and not {"table", "prior_table"} & set(fields):
+        raise (place / "confidence").error("`confidence` needs a `table` to be confident of.")
+    if "prior_table" in found and "confidence" not in found:
+        raise (place / "prior_table").error("`prior_table` needs a `confidence`.")
+    if found.get("fixed") is True and "table" not in fields:
+        raise (place / "fixed").error("`fixed: true` needs a `table` to fix.")
+    return found
+
+
+def _plain(value: Any, place: Place) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item, place / key) for key, item in place.mapping(value, "").items()}
+    if is_list(value):
+        return [_plain(item, place) for item in value]
+    return FREE if value is None or value == FREE else place.number(value)
+
+
+def resolved(block: "Block") -> Knowledge:
+    place, given = Place(("nodes", block.owner)), block.stated
+    rows, columns = block.dimensions
+    if rows * columns > limits.TABLE_CELLS:
+        raise place.error(f"its table passes the limit of {limits.TABLE_CELLS:,} cells.")
+
+    def partial(key: str, otherwise: float) -> Floats:
+        if key not in given:
+            return np.full((rows, columns), otherwise)
+        cells = block.table if given[key] is True else read_partial(given[key], block, place / key)
+        if cells is None:
+            raise (place / key).error(f"`fixed: true` needs a `{block.key}` to fix.")
+        return np.where(np.isnan(cells), otherwise, cells)
+
+    lower = np.maximum(partial("min", -np.inf), partial("fixed", -np.inf))
+    upper = np.minimum(partial("max", np.inf), partial("fixed", np.inf))
+    keys = [key for key in ("fixed", "min", "max") if key in given] or ["table"]
+    named = " and ".join(f"`{key}`" for key in keys)
+    try:
+        for row, column in np.argwhere(lower > upper)[:1]:
+            cell = block.family.columns(block.shape)[column]
+            between = f"at least {lower[row, column]:g} and at most {upper[row, column]:g}"
+            raise FamilyError(f"contradict each other: {cell!r} must be {between}.", row)
+        lower, upper = block.family.checked_bounds(lower, upper)
+    except FamilyError as fault:
+        raise row_error(fault, block, place / keys[0], f"the values of {named}") from None
+    return Knowledge(lower, upper, _prior(block, place), given.get("confidence", 0.0))
+
+
+def _prior(block: "Block", place: Place) -> Floats | None:
+    given, family = block.stated, block.family
+    if not family.holds_probabilities and "prior" in given:
+        remedy = " Give a `table` and a `confidence`." * family.is_numeric
+        raise (place / "prior").error(f"a {family.name} node has no cells to count in.{remedy}")
+    if "confidence" in given:
+        if not (family.holds_probabilities or family.is_numeric):
+            raise (place / "confidence").error(f"a {family.name} node takes no prior. Remove it.")
+        table = block.table
+        if "prior_table" in given:
+            table = read_table(given["prior_table"], block, place / "prior_table")
+        assert table is not None
+        return table * given["confidence"] if family.holds_probabilities else table
+    if "prior" not in given:
+        return None
+    counts = np.nan_to_num(read_partial(given["prior"], block, place / "prior"))
+    if (counts < 0).any():
+        raise (place / "prior").error("`prior` holds pseudo-counts, which cannot be negative.")
+    return counts
+
+
+def agreeing_table(block: "Block") -> Floats | None:
+    """The block's table with its fixed cells in place. Fixed cells alone may make a whole one."""
+    knowledge, table, place = block.knowledge, block.table, Place(("nodes", block.owner, "fixed"))
+    free = knowledge.free
+    if table is None:
+        return None if free.any() else checked_table(knowledge.lower, block, place)
+    if np.allclose(table[~free], knowledge.lower[~free], rtol=1e-12, atol=1e-12):
+        return table
+    warn(f"Node {block.owner!r}: its `table` differs from its fixed cells, which are used instead.")
+    if block.family.holds_probabilities:
+        weights = (table + 1e-300) * free
+        rest = 1 - (knowledge.lower * ~free).sum(axis=1, keepdims=True)
+        table = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300) * rest
+    return checked_table(np.where(free, table, knowledge.lower), block, place)
