@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from bnlatent.formats.pgmpy_bridge import from_pgmpy as from_pgmpy
     from bnlatent.inference.explaining import elbo as elbo
     from bnlatent.inference.explaining import surface as surface
+    from bnlatent.inference.queries import forecast as forecast
     from bnlatent.inference.queries import impute as impute
     from bnlatent.inference.queries import log_likelihood as log_likelihood
+    from bnlatent.inference.queries import most_likely as most_likely
     from bnlatent.inference.queries import posterior as posterior
     from bnlatent.inference.queries import query as query
     from bnlatent.inference.sampling import sample as sample
@@ -34,7 +36,14 @@ _MODULES = {
     "formats.files": ["example", "load", "save"],
     "formats.pgmpy_bridge": ["from_pgmpy"],
     "inference.explaining": ["elbo", "surface"],
-    "inference.queries": ["impute", "log_likelihood", "posterior", "query"],
+    "inference.queries": [
+        "forecast",
+        "impute",
+        "log_likelihood",
+        "most_likely",
+        "posterior",
+        "query",
+    ],
     "inference.sampling": ["sample"],
     "learning.fitting": ["fit"],
     "learning.result": ["Fit"],

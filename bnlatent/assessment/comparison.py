@@ -11,6 +11,7 @@ from bnlatent.support.errors import BnlatentError
 
 if TYPE_CHECKING:
     from bnlatent.data.coding import Weights
+    from bnlatent.data.sequences import SequenceKey
 
 
 def compare(
@@ -18,6 +19,8 @@ def compare(
     data: pd.DataFrame | None = None,
     weights: "Weights" = None,
     *,
+    sequence: "SequenceKey" = None,
+    time: str | None = None,
     folds: int = 5,
     seed: int = 0,
     starts: int | None = None,
@@ -37,7 +40,9 @@ def compare(
     else:
         from bnlatent.assessment.scores import scored
 
-        rows = scored(named, data, weights, folds, seed, starts)
+        rows = scored(
+            named, data, folds, seed, starts, weights=weights, sequence=sequence, time=time
+        )
     index = pd.Index(list(named), name="network")
     frame = pd.DataFrame(rows, index, dtype=object)
     return frame.infer_objects() if max(frame["parameters"]) < 2**63 else frame

@@ -1,5 +1,6 @@
 """Fits networks to the same data and scores them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlatent.data.coding import Coded, Weights, code
+from bnlatent.data.coding import Coded, code
 from bnlatent.data.rows import Rows
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import row_log_likelihoods
@@ -25,17 +26,17 @@ FOLD_PRIOR = 0.1
 def scored(
     networks: Mapping[str, Network],
     data: pd.DataFrame,
-    weights: Weights,
     folds: int,
     seed: int,
     starts: int | None,
+    **reading: Any,
 ) -> list[dict[str, Any]]:
     options = Options(seed, starts)
     _require_same_columns({name: _modelled(network) for name, network in networks.items()})
     coded = {}
     for name, network in networks.items():
         with about(name):
-            coded[name] = code(network, data, weights)
+            coded[name] = code(network, data, **reading)
     scores = []
     with monitoring(shown=True, interruptible=False) as monitor:
         for each in coded.values():
@@ -74,14 +75,21 @@ def _require_same_columns(columns: Mapping[str, set[str]]) -> None:
 def cross_validated(
     coded: Coded, rows: Rows, folds: int, options: Options, monitor: Monitor
 ) -> float:
-    """The total log-likelihood of all rows, each under a fit that did not see it."""
+    """The total log-likelihood of all rows, each under a fit that did not see it.
+
+    Sequences are held out whole, so a single one gives NaN.
+    """
     require_whole("folds", folds, 2)
     unit = min(1.0, float(rows.weights.mean()))
     options, total = replace(options, prior=options.prior or FOLD_PRIOR * unit), 0.0
-    for held_out in _fold_weights(rows.weights, folds, generator(options.seed)):
+    begins = np.ones(len(rows), bool) if rows.first is None else rows.first
+    if rows.weights[begins].sum() < 2 * unit:
+        return math.nan
+    for of_cases in _fold_weights(rows.weights[begins], folds, generator(options.seed)):
+        held_out = of_cases[begins.cumsum() - 1]
         kept = rows.weights - held_out
         if not kept.any():
-            raise BnlatentError("Cross-validation needs at least two rows. Set folds to 0.")
+            return math.nan
         training = replace(rows, weights=kept).take(kept > 0)
         network = fit_rows(coded.network, training, options, monitor).network
         total += float(

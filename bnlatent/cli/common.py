@@ -1,5 +1,6 @@
 """What the commands share: options, loading, output and errors."""
 
+import functools
 import json
 import math
 import sys
@@ -59,6 +60,22 @@ hide = click.option("--hide", metavar="NODE", multiple=True, help="Treat a node 
 observe = click.option(
     "--observe", metavar="NODE", multiple=True, help="Use a hidden node's column."
 )
+
+
+def sequences(command: Any) -> Any:
+    """Adds the options that give a command its `sequence` and `time` arguments."""
+
+    @functools.wraps(command)
+    def with_sequence(sequence: str | None, one_sequence: bool, **others: Any) -> Any:
+        if sequence and one_sequence:
+            raise BnlatentError("Give --sequence or --one-sequence, not both.")
+        return command(sequence=sequence or one_sequence or None, **others)
+
+    return options(
+        click.option("--sequence", metavar="COLUMN", help="The column of sequence ids."),
+        click.option("--one-sequence", is_flag=True, help="All the rows are one sequence."),
+        click.option("--time", metavar="COLUMN", help="The column that orders a sequence's rows."),
+    )(with_sequence)
 
 
 def output(meaning: str) -> Callable[[Any], Any]:

@@ -17,7 +17,7 @@ _INTERRUPTED = 130
 @click.argument("source", metavar="NETWORK")
 @click.argument("data")
 @common.options(common.output("Save the fitted network here."), common.weights)
-@common.options(common.hide, common.observe, common.seed, common.starts)
+@common.options(common.hide, common.observe, common.seed, common.starts, common.sequences)
 @click.option("--prior", type=float, help="A pseudo-count for every cell.")
 @click.option("--max-iter", type=int, help="The most iterations of one run.")
 @click.option(
@@ -63,7 +63,9 @@ def fit(
 @click.argument("networks", metavar="NETWORK... [DATA]", nargs=-1, required=True)
 @click.option("--data", metavar="FILE", help="The data, if it is not the last argument.")
 @click.option("--folds", default=5, show_default=True, help="For cross-validation; 0 for none.")
-@common.options(common.weights, common.hide, common.seed, common.starts, common.as_json)
+@common.options(
+    common.weights, common.hide, common.seed, common.starts, common.sequences, common.as_json
+)
 def compare(
     networks: tuple[str, ...], data: str | None, hide: tuple[str, ...], as_json: bool, **given: Any
 ) -> None:

@@ -14,6 +14,12 @@ from bnlatent.support.errors import BnlatentError, about
 @click.option("--node", "nodes", metavar="NODE", multiple=True, help="Default: the hidden nodes.")
 @click.option("--impute", is_flag=True, help="Fill each blank with its most probable value.")
 @click.option("--log-likelihood", is_flag=True, help="Add each row's log-likelihood.")
+@click.option("--most-likely", is_flag=True, help="Predict the jointly best states (Viterbi).")
+@click.option("--filtered", is_flag=True, help="Use only the steps up to each row.")
+@click.option(
+    "--forecast", metavar="STEPS", type=int, help="Give steps ahead in place of the rows."
+)
+@common.sequences
 @common.options(common.output("Write the rows here."), common.hide, common.observe, common.as_json)
 def predict(
     source: str,
@@ -21,15 +27,20 @@ def predict(
     nodes: tuple[str, ...],
     impute: bool,
     log_likelihood: bool,
+    most_likely: bool,
+    filtered: bool,
+    forecast: int | None,
+    sequence: str | bool | None,
+    time: str | None,
     output: str | None,
     hide: tuple[str, ...],
     observe: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Add the probabilities of nodes' states to each row of the data."""
-    from bnlatent.data.coding import code
+    from bnlatent.data.coding import code, marked
     from bnlatent.data.files import read_cells
-    from bnlatent.reporting.predictions import with_predictions
+    from bnlatent.reporting.predictions import forecasts, with_predictions
 
     common.check_output(output, source, data)
     network = common.network_from(source)
@@ -38,9 +49,16 @@ def predict(
         network.require_tables()
     cells = read_cells(data, network)
     with about(data):
-        coded = code(network, cells, None, hidden, observed, asked, needs_inputs=True)
         asked = asked or list(dict.fromkeys([*network.hidden, *hidden]))
-        frame = with_predictions(coded, asked, impute, log_likelihood)
+        if forecast is None:
+            coded = code(
+                network, cells, None, hidden, observed, asked, True, sequence=sequence, time=time
+            )
+            frame = with_predictions(coded, asked, impute, log_likelihood, filtered, most_likely)
+        else:
+            frame = forecasts(
+                marked(network, hidden, observed), cells, asked, forecast, sequence, time
+            )
     common.emit_frame(frame, output, as_json)
 
 
@@ -78,6 +96,7 @@ def query(
 @click.argument("rows", metavar="[N]", type=int, required=False)
 @click.option("-n", "--rows", "count", type=int, help="The number of rows.  [default: 1000]")
 @click.option("--missing", default=0.0, help="The share of cells to leave blank.")
+@click.option("--steps", type=int, help="Draw N sequences of this length.")
 @click.option("--keep-hidden", is_flag=True, help="Include the hidden nodes' columns.")
 @click.option("--inputs", metavar="FILE", help="Draw one row for each row of inputs in this file.")
 @common.options(common.output("Write the rows here."), common.hide, common.seed, common.as_json)
@@ -86,6 +105,7 @@ def sample(
     rows: int | None,
     count: int | None,
     missing: float,
+    steps: int | None,
     keep_hidden: bool,
     inputs: str | None,
     output: str | None,
@@ -101,5 +121,5 @@ def sample(
     size = next((n for n in (rows, count) if n is not None), None if inputs else 1000)
     given = read_cells(inputs, network) if inputs else None
     with about(inputs or source):
-        frame = bl.sample(network, size, seed, missing, keep_hidden, inputs=given)
+        frame = bl.sample(network, size, seed, missing, keep_hidden, inputs=given, steps=steps)
     common.emit_frame(frame, output, as_json)

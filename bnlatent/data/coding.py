@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnlatent.data.columns import Columns, cell_error, numbers_of
+from bnlatent.data.columns import Columns, cell_error, numbers_of, row_name
 from bnlatent.data.completing import with_states
+from bnlatent.data.inputs import fill_inputs, with_new_ids
 from bnlatent.data.rows import Rows
+from bnlatent.data.sequences import SequenceKey, Steps, steps_of
 from bnlatent.data.states import (
     UNKNOWN,
     Distinct,
@@ -38,6 +40,17 @@ class Coded:
     columns: Columns
     empty_columns: tuple[str, ...]
     """Nodes, hidden or not, that have a column without values."""
+    steps: Steps | None
+
+    @property
+    def places(self) -> Ints | slice:
+        """Where the frame's rows are among the coded ones."""
+        return self.steps.places if self.steps else slice(None)
+
+    @property
+    def labels(self) -> pd.Index:
+        """For errors, the frame's label of each coded row."""
+        return self.index[self.steps.sources] if self.steps else self.index
 
     @property
     def index(self) -> pd.Index:
@@ -66,18 +79,24 @@ def code(
     optional: Names = (),
     needs_inputs: bool = False,
     quiet: bool = False,
+    sequence: SequenceKey = None,
+    time: str | None = None,
+    ahead: int = 0,
 ) -> Coded:
     """Code a frame. The columns of `optional` nodes may be absent.
 
-    A wholly empty row may lack its inputs and weight, unless `needs_inputs` says that something
-    is to be worked out for it.
+    `needs_inputs` says that something is to be worked out for every row, even an empty one.
+    `quiet` is for a first look at the data, which warns of nothing and needs no sequences.
     """
     network, hide = marked(network, (), observed), as_names(hidden)
+    if not quiet:
+        _check_sequence(network, sequence, time)
     columns, spared = Columns(data, network.columns), {*hide, *as_names(optional)}
     found = {node.name: _found(node, columns, node.name in spared) for node in network.declared()}
     discrete = {
         n: each[0] for n, each in found.items() if each[0] is not None and not network[n].is_numeric
     }
+    declared_inputs = [node.name for node in network.declared() if node.input and node.states]
     each = in_parallel if len(data) > _THREADED_ROWS else map
     distinct = dict(zip(discrete, each(distinct_values, list(discrete.values())), strict=True))
     unused = {
@@ -91,6 +110,8 @@ def code(
             "not used, because the node is hidden. To use them, name it in observed= (--observe)."
         )
     network = marked(with_states(network, distinct), hide, observed)
+    if declared_inputs:
+        network = with_new_ids(network, {name: distinct[name] for name in declared_inputs}, quiet)
     used = [name for name in discrete if name not in unused]
     matched = each(lambda name: _codes(network, name, discrete[name], distinct.pop(name)), used)
     codes = dict(zip(used, matched, strict=True))
@@ -99,15 +120,38 @@ def code(
         del codes[name]
     rows = _with_numbers(network, Rows(np.broadcast_to(1.0, len(data)), codes), found, columns)
     void = ~rows.any_seen(network) & (not needs_inputs)
-    for node in (node for node in network.declared() if node.input):
-        # Nothing is modelled in an empty row, so any value will do.
-        (rows.numbers if node.numeric else codes)[node.name][void] = 0
-        if not (seen := rows.seen(node.name)).all():
-            problem = "stands where an input must have a value. Fill it in or drop the row."
-            raise cell_error(columns.required(node.name, ""), int(seen.argmin()), problem)
     if weights is not None:
         rows = replace(rows, weights=_weights(weights, columns, void))
-    return Coded(network, rows, columns, (*empty, *(n for n in unused if not unused[n])))
+    steps = steps_of(columns, sequence, time, void, ahead) if sequence else None
+    if steps:
+        rows = (
+            _weighted_as_wholes(steps.arranged(rows), steps, columns)
+            if weights is not None
+            else steps.arranged(rows)
+        )
+    if not quiet:
+        fill_inputs(network, rows, columns, steps, needs_inputs)
+    return Coded(network, rows, columns, (*empty, *(n for n in unused if not unused[n])), steps)
+
+
+def _check_sequence(network: Network, sequence: SequenceKey, time: str | None) -> None:
+    if not sequence and (time or network.is_dynamic):
+        reason = "a time orders the steps of a sequence" if time else "the network has `previous`"
+        raise BnlatentError(
+            f"{reason}, so say which rows form one: sequence='COLUMN' (--sequence COLUMN) for a "
+            "column of ids, or sequence=True (--one-sequence) for all of them."
+        )
+
+
+def _weighted_as_wholes(rows: Rows, steps: Steps, columns: Columns) -> Rows:
+    observes = rows.any_seen([*rows.codes, *rows.numbers])
+    weights, is_constant = steps.shared(rows.weights, observes)
+    for at in np.flatnonzero(observes & ~is_constant)[:1]:
+        where = row_name(columns.frame.index, steps.sources[at])
+        raise BnlatentError(
+            f"the weights differ within the sequence at {where}. Give it one weight."
+        )
+    return replace(rows, weights=np.where(is_constant, weights, 0.0))
 
 
 def _found(node: Node, columns: Columns, is_optional: bool) -> "list[pd.Series[Any] | None]":
@@ -147,7 +191,10 @@ def _codes(network: Network, name: str, column: "pd.Series[Any]", distinct: Dist
     codes = np.append(matches, matches.dtype.type(BLANK))[distinct.positions]
     if codes.min(initial=0) == UNKNOWN:
         problem = f"is not a state of {name!r}. The states are {listing(states, 20)}."
-        raise cell_error(column, int(codes.argmin()), f"{problem} Correct it or declare it.")
+        remedy = ", or give its children a `prior` for new values" * network[name].input
+        raise cell_error(
+            column, int(codes.argmin()), f"{problem} Correct it or declare it{remedy}."
+        )
     return codes
 
 

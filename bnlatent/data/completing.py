@@ -2,30 +2,17 @@
 
 from typing import Any
 
-from networkx.utils import UnionFind
-
-from bnlatent.data.states import Distinct, states_from
+from bnlatent.data.states import FEW_STATES, Distinct, states_from
 from bnlatent.network.network import Network
 from bnlatent.support.errors import BnlatentError, listing
-
-_MOST_FOUND_STATES = 100
 
 
 def with_states(network: Network, distinct: dict[str, Distinct]) -> Network:
     """Nodes that index one tied table get the same states."""
     if all(node.states or node.is_numeric for node in network.declared()):
         return network
-    alike = UnionFind(network.nodes)
-    for node in network.declared():
-        if node.same_as:
-            owner = network[node.same_as]
-            for pair in zip((node.name, *node.parents), (owner.name, *owner.parents), strict=True):
-                alike.union(*pair)
-    groups: dict[str, list[str]] = {}
-    for name in network:
-        groups.setdefault(alike[name], []).append(name)
     changes: dict[str, dict[str, Any]] = {}
-    for group in groups.values():
+    for group in network.alike:
         lacking = [name for name in group if not (network[name].states or network[name].is_numeric)]
         declared = [states for name in group if (states := network[name].states)]
         if lacking:
@@ -42,7 +29,7 @@ def _found_states(
     if not states:
         raise BnlatentError(f"node {names[0]!r} has no values to take states from. Declare them.")
     rows = sum(len(column.positions) for column in columns)
-    is_like_ids = len(states) > _MOST_FOUND_STATES or len(states) > max(20, rows // 2)
+    is_like_ids = len(states) > FEW_STATES or len(states) > max(20, rows // 2)
     if is_like_ids and not all(network[name].input for name in names):
         raise BnlatentError(
             f"column {names[0]!r} has {len(states):,} different values ({listing(states, 3)}), "

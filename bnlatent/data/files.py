@@ -57,7 +57,8 @@ def read_data(path: PathLike, network: Network) -> pd.DataFrame:
     )
     filled = frame.notna()
     is_record = filled.any(axis=1)
-    if filled[is_record].all().any():  # where some column is never blank, an empty row is no record
+    # Where some column is never blank, an empty row is no record; but it may be a step.
+    if filled[is_record].all().any() and not network.is_dynamic:
         frame = frame[is_record]
     return frame.reset_index(drop=True)
 

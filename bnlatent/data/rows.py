@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,9 @@ class Rows:
     first: Bools | None = None
     """In sequences, the rows that begin one. The steps of a sequence are consecutive rows."""
 
+    earlier: Mapping[str, Any] = field(default_factory=dict)
+    """For some nodes, the codes or the number in the step before; zero in a first step."""
+
     def __len__(self) -> int:
         return len(self.weights)
 
@@ -33,6 +37,7 @@ class Rows:
             {name: numbers[chosen] for name, numbers in self.numbers.items()},
             {name: extra[chosen] for name, extra in self.extras.items()},
             None if self.first is None else self.first[chosen],
+            {name: values[chosen] for name, values in self.earlier.items()},
         )
 
     def only(self, names: Iterable[str]) -> "Rows":
@@ -41,6 +46,20 @@ class Rows:
         numbers = {name: self.numbers[name] for name in kept if name in self.numbers}
         extras = {name: self.extras[name] for name in kept if name in self.extras}
         return replace(self, codes=codes, numbers=numbers, extras=extras)
+
+    def with_previous(self, names: Iterable[str]) -> "Rows":
+        earlier = {}
+        for name in names:
+            if (values := self.column(name)) is not None:
+                earlier[name] = np.roll(values, 1)
+                earlier[name][self.first] = 0
+        return replace(self, earlier=earlier)
+
+    def column(self, name: str, lag: int = 0) -> Any:
+        """A node's codes or an input's numbers, or None if no row observes it."""
+        if lag:
+            return self.earlier.get(name)
+        return self.numbers[name][:, 0] if name in self.numbers else self.codes.get(name)
 
     def seen(self, name: str) -> Bools:
         if name in self.numbers:

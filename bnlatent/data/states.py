@@ -1,5 +1,6 @@
 """Matching a column's values to a node's states, and finding states where none are declared."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -13,6 +14,8 @@ from bnlatent.support.errors import BnlatentError
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "?", ".", "<na>", "#n/a"})
 UNKNOWN = -2
+FEW_STATES = 100
+"""More than this many values are ids, in which letter case and leading zeros may matter."""
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _TRUTH = {"false": "0", "true": "1"}
@@ -25,6 +28,11 @@ class Distinct(NamedTuple):
     texts: list[str]
     is_ordered: bool
     """Whether the values are a categorical's, whose order is meant."""
+
+    def occurring(self) -> list[str]:
+        occurs = np.zeros(len(self.texts) + 1, bool)
+        occurs[self.positions] = True
+        return list(itertools.compress(self.texts, occurs))
 
 
 def text_of(value: Any) -> str:
@@ -62,6 +70,11 @@ def is_missing(text: str) -> bool:
     return len(stripped := text.strip()) < 5 and stripped.casefold() in MISSING_WORDS
 
 
+def _plain(text: str) -> str:
+    """1.0 is 1 written by a program that had blanks to hold, but 01 and 1.10 may be codes."""
+    return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", text.strip()) if "." in text else text.strip()
+
+
 def _meaning(text: str) -> Decimal | str:
     """What `1`, `1.0` and `TRUE` have in common."""
     text = _TRUTH.get(folded(text), text.strip())
@@ -72,7 +85,7 @@ def match_states(texts: Sequence[str], states: Sequence[str]) -> Ints:
     """Each text's state, or BLANK or UNKNOWN. A loose match counts where only one state fits."""
     exact = {state: code for code, state in enumerate(states)}
     codes = np.array([exact.get(text, UNKNOWN) for text in texts], code_type(len(states)))
-    for spelling in (str.strip, folded, _meaning):
+    for spelling in (str.strip, folded, _meaning) if len(states) <= FEW_STATES else (_plain,):
         unmatched = np.flatnonzero(codes == UNKNOWN).tolist()
         if not unmatched:
             break
@@ -92,9 +105,11 @@ def states_from(columns: Sequence[Distinct]) -> tuple[str, ...]:
     for text in texts:
         if is_missing(text):
             continue
-        # 1.0 is 1 written by a program that had blanks to hold, but 01 and 1.10 may be codes.
-        name = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", text) if "." in text else text
-        spellings[folded(name)] = min(name, spellings.get(folded(name), name), key=_plainness)
+        name = _plain(text)
+        key = folded(name) if len(texts) <= 3 * FEW_STATES else name
+        spellings[key] = min(name, spellings[key], key=_plainness) if key in spellings else name
+    if FEW_STATES < len(spellings) < len(texts):
+        spellings = {name: name for name in map(_plain, texts) if not is_missing(name)}
     states = list(spellings.values())
     if any(column.is_ordered and len(column.texts) >= len(states) for column in columns):
         longest = max((c for c in columns if c.is_ordered), key=lambda column: len(column.texts))

@@ -187,7 +187,7 @@ class Family:
     def expected(
         self, table: Floats, shape: Shape, seen: "Observations", chances: Floats
     ) -> Floats:
-        """A numeric node's best values, given the chances of its open parents' settings."""
+        """A numeric node's means, given the chances of its open parents' settings."""
         raise NotImplementedError
 
 

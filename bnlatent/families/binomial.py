@@ -61,4 +61,4 @@ class Binomial(Probabilities):
 
     def expected(self, table: Floats, shape: Shape, seen: Observations, chances: Floats) -> Floats:
         shares = mean_over_settings(table[:, 1], shape, seen, chances)
-        return np.round(shares * self._trials(seen.extras, len(seen)))[:, None]
+        return np.asarray(shares * self._trials(seen.extras, len(seen)))[:, None]

@@ -51,7 +51,7 @@ class Densities(Scorer):
     def completed(self, table: Floats, chances: Floats) -> Floats:
         values = np.nan_to_num(self._values)
         kernels.fill_blanks(*self._given(table.copy(), slice(0, len(values))), chances, values)
-        return values
+        return np.asarray(values)
 
 
 class Moments(Estimator):
@@ -178,7 +178,7 @@ class Moments(Estimator):
         else:
             factors = spreads if undo else 1 / spreads
             means, rest = factors * move[:, :width], factors**2 * move[:, width:]
-        return np.hstack([means, rest]) * (self.scale if undo else weights / self.scale)
+        return np.asarray(np.hstack([means, rest]) * (self.scale if undo else weights / self.scale))
 
     def findings(self, table: Floats, statistics: Floats) -> Iterator[str]:
         if collapsed := int(self._collapsed(table, statistics).sum()):

@@ -81,7 +81,9 @@ class Logit(Family):
         )
 
     def positions(self, table: Floats, shape: Shape) -> Floats:
-        return table @ np.linspace(-0.25, 0.25, table.shape[1])[:, None] / table.shape[1]
+        return np.asarray(
+            table @ np.linspace(-0.25, 0.25, table.shape[1])[:, None] / table.shape[1]
+        )
 
     def renamed(self, table: Floats, shape: Shape, parent: int, sources: Ints) -> Floats:
         rows, table = term_rows(shape, parent), table.copy()
@@ -182,7 +184,7 @@ class _Newton(Estimator):
         return Update(table + share * move, reach)
 
     def valid(self, table: Floats) -> Floats:
-        return np.clip(table - table[:, :1], *self.knowledge[:2])
+        return np.asarray(np.clip(table - table[:, :1], *self.knowledge[:2]))
 
     def weighed(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
         information, values = self._parts(statistics)[1], move[self.knowledge.free]

@@ -49,7 +49,7 @@ class Poisson(Family):
         return rng.poisson(table[seen.settings(shape)[0]]) * 1.0
 
     def expected(self, table: Floats, shape: Shape, seen: Observations, chances: Floats) -> Floats:
-        return np.round(mean_over_settings(table[:, 0], shape, seen, chances))[:, None]
+        return mean_over_settings(table[:, 0], shape, seen, chances)[:, None]
 
 
 class _Means(Estimator):
@@ -65,7 +65,7 @@ class _Means(Estimator):
         if rng is None:
             return np.full_like(self.scale, self._mean)
         drawn = rng.choice(self._values, self.scale.shape, p=self._chances)
-        return drawn + self.scale * rng.uniform(0.05, 0.5, drawn.shape)
+        return np.asarray(drawn + self.scale * rng.uniform(0.05, 0.5, drawn.shape))
 
     def update(self, table: Floats, statistics: Floats) -> Update:
         lower, upper, prior, confidence = self.knowledge

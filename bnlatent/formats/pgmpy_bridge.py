@@ -16,6 +16,7 @@ def to_pgmpy(network: Network) -> Any:
     """Tied nodes get a copy of their table, inputs a uniform one, and noisy nodes a full one."""
     from pgmpy.models import DiscreteBayesianNetwork
 
+    network.require_static("Conversion to pgmpy")
     for node in (node for node in network.declared() if node.is_numeric):
         raise BnlatentError(
             f"Node {node.name!r} holds numbers, and pgmpy's network takes only states."

@@ -23,6 +23,7 @@ from bnlatent.support.arrays import BLANK, Ints, code_type
 from bnlatent.support.lanes import WIDTH
 
 _MOST_BUNDLED_SETTINGS = 4096
+_NEVER = 9  # the stage of a variable that is always observed
 
 
 class Placed(NamedTuple):
@@ -44,7 +45,8 @@ class Arena:
         self._all = graph.variables
         self._unseen = {key: _unseen_share(each) for key, each in self._all.items()}
         factors, siblings = self._set_siblings_apart(graph.factors)
-        self._number([*(factor.scope for factor in factors), *siblings])
+        carried = [(key,) for key, each in self._all.items() if each.next_name]
+        self._number([*(factor.scope for factor in factors), *siblings, *carried])
 
         self._sources: list[Ints] = []
         self._addresses: dict[Hashable, int] = {}
@@ -85,15 +87,31 @@ class Arena:
     def _number(self, scopes: list[tuple[Hashable, ...]]) -> None:
         keys = list(dict.fromkeys(key for scope in scopes for key in scope))
         numbers = {key: number for number, key in enumerate(keys)}
+        variety = [0.0] * len(keys)
+        for scope in scopes:
+            known = math.log(self._settings([key for key in scope if not self._unseen[key]]))
+            for key in scope:
+                variety[numbers[key]] += known
         ordering = elimination_order(
             [self._all[key].states for key in keys],
             [self._unseen[key] for key in keys],
-            [self._all[key].stage if self._unseen[key] else 9 for key in keys],
+            [self._all[key].stage if self._unseen[key] else _NEVER for key in keys],
+            variety,
             ([numbers[key] for key in scope] for scope in scopes),
         )
         self.cells_per_row = ordering.cells
         self.widest = [self._all[keys[number]] for number in ordering.widest]
-        self._rank = {keys[number]: rank for rank, number in enumerate(ordering.variables)}
+        order = [keys[number] for number in ordering.variables]
+        # Carried variables take the order of their next names, so that shapes stay sorted.
+        places = [
+            at for at, key in enumerate(order) if self._all[key].next_name and self._unseen[key]
+        ]
+        carried = sorted(
+            (order[at] for at in places), key=lambda k: order.index(self._all[k].next_name)
+        )
+        for at, key in zip(places, carried, strict=True):
+            order[at] = key
+        self._rank = {key: rank for rank, key in enumerate(order)}
         self.variables = [self._all[key] for key in self._rank]
 
     def _slowest_first(self, scope: Sequence[Hashable]) -> list[int]:

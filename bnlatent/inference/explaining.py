@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from bnlatent.data.coding import Weights, code
 from bnlatent.data.rows import Rows
+from bnlatent.data.sequences import SequenceKey
 from bnlatent.data.states import match_states, text_of
 from bnlatent.families import FamilyError
 from bnlatent.inference.engine import Engine
@@ -35,6 +36,8 @@ def surface(
     x_values: ArrayLike | None = None,
     y_values: ArrayLike | None = None,
     weights: Weights = None,
+    sequence: SequenceKey = None,
+    time: str | None = None,
 ) -> pd.DataFrame:
     """The log-likelihood with x's values down the rows and y's across the columns.
 
@@ -42,7 +45,7 @@ def surface(
     of a row of probabilities keeps its proportions. Where the values make no valid table, the
     result is NaN. The default grid of a probability is 0.01 to 0.99 in hundredths.
     """
-    coded = code(network, data, weights)
+    coded = code(network, data, weights, sequence=sequence, time=time)
     network, rows = coded.network, coded.rows
     cells = [find_cell(network, each) for each in (x, y)]
     if cells[0][:3] == cells[1][:3]:
@@ -101,6 +104,7 @@ def elbo(network: Network, data: pd.DataFrame, q: Any) -> pd.DataFrame:
     which are taken as independent; or a frame whose columns are a MultiIndex of joint states.
     One row of probabilities stands for all rows. Nodes outside q are summed over exactly.
     """
+    network.require_static("A bound for a given q")
     coded = code(network, data, needs_inputs=True)
     network, rows = coded.network, coded.rows
     parts = _parts_of(network, q, coded.index)

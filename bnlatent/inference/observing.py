@@ -7,23 +7,28 @@ from bnlatent.families.scored import Observations, Scorer
 from bnlatent.inference.leaves import Leaf
 from bnlatent.inference.parameters import Layout
 from bnlatent.inference.sweeps import LOG_TINY
-from bnlatent.network.node import BlockId, Node
+from bnlatent.network.node import BlockId, Node, TableKey
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.compiled import kernel
 
 
-def open_parents(node: Node, rows: Rows) -> list[str]:
-    return [name for name in node.parents if not rows.always_seen(name)]
+def uses(node: Node, rows: Rows) -> list[tuple[TableKey, Bools | None]]:
+    """A node's tables, each with the rows that it applies to, or None for all."""
+    if not node.previous:
+        return [("table", None)]
+    assert rows.first is not None
+    return [("initial", rows.first), ("table", ~rows.first)]
 
 
-def observations(node: Node, rows: Rows, active: Bools | None) -> Observations:
-    chosen, unknown = slice(None) if active is None else active, open_parents(node, rows)
+def open_conditions(node: Node, key: TableKey, rows: Rows) -> list[tuple[str, int]]:
+    return [each for each in node.conditions(key) if not rows.always_seen(each[0])]
+
+
+def observations(node: Node, key: TableKey, rows: Rows, active: Bools | None) -> Observations:
+    chosen, unknown = slice(None) if active is None else active, open_conditions(node, key, rows)
     parents = [
-        None if name in unknown
-        else rows.numbers[name][chosen, 0] if name in rows.numbers
-        else rows.codes[name][chosen]
-        for name in node.parents
-    ]  # fmt: skip
+        None if each in unknown else rows.column(*each)[chosen] for each in node.conditions(key)
+    ]
     values = rows.numbers.get(node.name, np.zeros((len(rows), 0)))[chosen]
     extras = rows.extras[node.name][chosen] if node.name in rows.extras else None
     return Observations(np.array(rows.weights[chosen]), parents, values, extras)

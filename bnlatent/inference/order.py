@@ -22,12 +22,14 @@ def elimination_order(
     states: Sequence[int],
     unseen: Sequence[float],
     stages: Sequence[int],
+    variety: Sequence[float],
     scopes: Iterable[Sequence[int]],
 ) -> Ordering:
     """Greedily eliminate the variable whose contraction is expected to be smallest.
 
     `unseen` is the share of rows that leave each variable unobserved. Eliminating a variable links
-    its neighbours only in those rows, so each link has a chance. Lower stages go first.
+    its neighbours only in those rows, so each link has a chance. Lower stages go first. A tie goes
+    to the least `variety` of observed values around, since rows then share more of the work.
     """
     links: list[dict[int, float]] = [{} for _ in states]
     log_sizes = [math.log(count) for count in states]
@@ -42,12 +44,9 @@ def elimination_order(
             log_sizes[a] += growth(b, after) - growth(b, before)
             log_sizes[b] += growth(a, after) - growth(a, before)
 
-    def priority(variable: int) -> tuple[int, float, int]:
-        return (
-            stages[variable],
-            round(log_sizes[variable] - math.log(states[variable]), 9),
-            variable,
-        )
+    def priority(variable: int) -> tuple[int, float, float, int]:
+        size = round(log_sizes[variable] - math.log(states[variable]), 9)
+        return stages[variable], size, variety[variable], variable
 
     for scope in scopes:
         for a, b in itertools.combinations([each for each in scope if unseen[each]], 2):

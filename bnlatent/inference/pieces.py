@@ -1,11 +1,13 @@
 """Where observed columns cut a network into pieces that have nothing unknown in common."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from networkx.utils import UnionFind
 
 from bnlatent.data.rows import Rows
 from bnlatent.network.network import Network
+from bnlatent.support.arrays import Ints
 
 _MOST_SEPARATE = 64
 
@@ -19,8 +21,13 @@ class Piece(NamedTuple):
     """Whether every row observes all that it involves."""
 
     def involved(self, network: Network) -> list[str]:
-        around = ((name, *network[name].parents) for name in self.nodes)
-        return list(dict.fromkeys(name for names in around for name in names))
+        return list(dict.fromkeys(each for name in self.nodes for each in network[name].around))
+
+    def rows(self, network: Network, rows: Rows) -> tuple[Rows, Ints | slice]:
+        """The piece's own columns with equal rows merged, and where each row went."""
+        own = rows.only(self.involved(network))
+        is_dynamic = any(network[name].previous for name in self.nodes)
+        return (own if is_dynamic else replace(own, first=None)).merged()
 
 
 def separate_pieces(
@@ -32,7 +39,7 @@ def separate_pieces(
     joined, open_nodes = UnionFind(modelled), set()
     for name in modelled:
         node = network[name]
-        links = [each for each in (name, *node.parents) if each in unknown]
+        links = [each for each in node.around if each in unknown]
         joined.union(name, *links, *([node.same_as] if tied and node.same_as else []))
         if links:
             open_nodes.add(name)

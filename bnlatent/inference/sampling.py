@@ -10,7 +10,7 @@ from bnlatent.data.columns import Columns, numbers_of
 from bnlatent.families import FamilyError
 from bnlatent.families.scored import Observations
 from bnlatent.network.network import Network, require_network
-from bnlatent.network.node import Node
+from bnlatent.network.node import Node, TableKey
 from bnlatent.support.arrays import BLANK, Floats, code_type
 from bnlatent.support.errors import BnlatentError, require_whole
 from bnlatent.support.machine import free_memory
@@ -24,15 +24,30 @@ def sample(
     keep_hidden: bool = False,
     *,
     inputs: pd.DataFrame | None = None,
+    steps: int | None = None,
 ) -> pd.DataFrame:
     """Draw `n` rows, and blank each cell of an observed node with probability `missing`.
 
     Inputs, and a binomial's column of trials, take their values from the rows of `inputs`.
     Without it, an input's states are equally likely and a numeric one is standard normal.
+    With `steps`, it draws n sequences of that length, under the columns `sequence` and `time`.
+    Without, the rows of a network with `previous` are one sequence.
     """
     require_network(network)
+    if steps is not None:
+        require_whole("steps", steps, 1)
+        require_whole("n", 0 if n is None else n, 0)
+        n = n and n * steps
+        if {"sequence", "time"} & set(network.columns) or (
+            inputs is not None and len(inputs) % steps
+        ):
+            raise BnlatentError(
+                "steps needs whole sequences of inputs, and no node named sequence or time."
+            )
     if inputs is not None and n not in (None, len(inputs)):
-        raise BnlatentError(f"n is {n} but inputs has {len(inputs):,} rows. Leave n out.")
+        raise BnlatentError(
+            f"{n} rows are asked for but inputs has {len(inputs):,} rows. Leave n out."
+        )
     n = n if inputs is None else len(inputs)
     require_whole("n", n, 0)
     assert n is not None
@@ -46,10 +61,21 @@ def sample(
         raise BnlatentError(f"{n:,} rows do not fit in memory. Draw them in parts, by seed.")
     rng = generator(seed)
     values, extras = _input_values(network, n, inputs, rng), _extras(network, inputs)
-    for name in network.order:
-        if not network[name].input:
-            values[name] = _drawn(network, network[name], values, extras, n, rng)
-    columns: dict[str, Any] = dict(extras)
+    first, columns = None, dict[str, Any]()
+    if steps or network.is_dynamic:
+        owners, times = np.divmod(np.arange(n), steps or n + 1)
+        first, columns = times == 0, {"sequence": owners, "time": times} if steps else {}
+    if first is not None and network.is_dynamic:
+        from bnlatent.inference.chains import draw_chains
+
+        values |= draw_chains(network, values, first, rng)
+    for name in (name for name in network.order if name not in values):
+        node = network[name]
+        drawn = [_drawn(network, node, key, values, extras, n, rng) for key in node.keys]
+        if first is not None and node.previous:
+            drawn[1][first] = drawn[0][first]
+        values[name] = drawn[-1]
+    columns |= extras
     for node in network.declared():
         if keep_hidden or not node.hidden:
             share = 0 if node.hidden or node.input else missing
@@ -67,16 +93,22 @@ def generator(seed: int | None, *purpose: int) -> np.random.Generator:
 def _drawn(
     network: Network,
     node: Node,
+    key: TableKey,
     values: dict[str, Any],
     extras: dict[str, Floats],
     n: int,
     rng: np.random.Generator,
 ) -> Any:
-    parents = [values[name].ravel() for name in node.parents]
+    parents = [
+        np.roll(values[name].ravel(), lag) if lag else values[name].ravel()
+        for name, lag in node.conditions(key)
+    ]
     extra = extras.get(node.family.extra_column or "")
     seen = Observations(np.broadcast_to(1.0, n), parents, np.zeros((n, 0)), extra)
     try:
-        return node.family.sample(network.values(node.name), network.shape(node.name), seen, rng)
+        return node.family.sample(
+            network.values(node.name, key), network.shape(node.name, key), seen, rng
+        )
     except FamilyError as fault:
         raise BnlatentError(f"node {node.name!r}: {fault}") from None
 

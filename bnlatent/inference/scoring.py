@@ -13,7 +13,7 @@ from bnlatent.inference.engine import Engine
 from bnlatent.inference.factors import FactorGraph
 from bnlatent.inference.pieces import Piece, pieces
 from bnlatent.network.network import Network
-from bnlatent.support.arrays import Bools, Floats, Ints
+from bnlatent.support.arrays import BLANK, Bools, Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing
 from bnlatent.support.machine import in_parallel
 
@@ -22,7 +22,7 @@ _FLOOR_NOISE = 1e-200  # what the sweeps' floor can leave on an impossible state
 
 
 def _distinct(network: Network, rows: Rows, piece: Piece) -> tuple[Rows, Ints | slice]:
-    merged, places = rows.only(piece.involved(network)).merged()
+    merged, places = piece.rows(network, rows)
     return replace(merged, weights=np.broadcast_to(1.0, len(merged))), places
 
 
@@ -49,8 +49,13 @@ def posteriors(
     wanted: Mapping[str, Bools | None],
     index: pd.Index | None,
     nodes: list[str] | None = None,
+    filtered: bool = False,
+    maximised: bool = False,
 ) -> dict[str, Floats]:
-    """Each wanted node's (row, state) posterior, in the rows marked or else in all."""
+    """Each wanted node's (row, state) posterior, in the rows marked or else in all.
+
+    With `maximised`, all of a row's weight goes to the jointly most probable states.
+    """
     found = {name: np.zeros((0, len(network.states(name)) or 1)) for name in wanted}
 
     def infer(piece: Piece) -> float:
@@ -58,12 +63,14 @@ def posteriors(
         if not names and all(network.values(*b.id).all() for b in network.blocks(piece.nodes)):
             return 0.0  # nothing to report, and no zero that could make a row impossible
         merged, places = _distinct(network, rows, piece)
-        graph, asked = FactorGraph(network, merged, piece.nodes, names), {}
+        graph, asked = FactorGraph(network, merged, piece.nodes, names, filtered), {}
         for name in names:
             marked, active = wanted[name], np.zeros(len(merged), bool)
             chosen = np.arange(len(merged))[places][slice(None) if marked is None else marked]
             active[chosen] = True
             asked[name] = graph.probe(name, active), (active.cumsum() - 1)[chosen]
+        if maximised:
+            graph.maximise(names)
         expectation = Engine(graph).expect(graph.layout.theta_of(network), keep_plan=False)
         if expectation.log_likelihood > -np.inf:
             for name, (probe, slots) in asked.items():
@@ -82,18 +89,29 @@ def impossible_row_error(
 ) -> BnlatentError:
     """Names the first impossible row, and the first node at which its probability reaches zero."""
     position = int((row_log_likelihoods(network, rows) == -np.inf).argmax())
-    row = rows.take(slice(position, position + 1))
+    begun = position if rows.first is None else int(np.flatnonzero(rows.first[: position + 1])[-1])
     order = [name for name in network.order if not network[name].input]
 
-    def is_impossible(last: int) -> bool:
-        return bool(row_scores(network, row, order[: last + 1]).sum() == -np.inf)
+    def is_impossible(step: int, last: int) -> bool:
+        """Whether it is by a step, of which only the nodes up to one are seen."""
+        part = rows.take(np.arange(begun, step + 1))
+        for later in order[last + 1 :]:
+            if later in part.numbers or later in part.codes:
+                values = part.numbers.get(later, part.codes.get(later, part.weights))
+                values[-1] = np.nan if later in part.numbers else BLANK
+        return bool(row_scores(network, part, order).sum() == -np.inf)
 
-    name = order[bisect.bisect_left(range(len(order) - 1), True, key=is_impossible)]
+    steps, nodes = range(begun, position), range(len(order) - 1)
+    position = begun + bisect.bisect_left(
+        steps, True, key=lambda step: is_impossible(step, len(order))
+    )
+    name = order[bisect.bisect_left(nodes, True, key=lambda last: is_impossible(position, last))]
+    row = rows.take(slice(position, position + 1))
     is_numeric = network[name].is_numeric
     value = (
         f"{row.numbers[name][0, 0]:g}" if is_numeric else network.states(name)[row.codes[name][0]]
     )
-    above = network.ancestors([name])
+    above = network.nodes if network.is_dynamic else network.ancestors([name])
     held = [b for b in network.blocks(above) if b.stated and (b.knowledge.upper == 0).any()]
     if held and cause != _TABLES:
         cause = f"the `fixed` or bounded cells of {listing(repr(block.owner) for block in held)}"

@@ -39,7 +39,7 @@ class Chart:
             self._layout.table(result, key)[:] = estimator.weighed(
                 table, step.statistics[key], own, undo
             )
-        return result
+        return np.asarray(result)
 
     def limited(self, move: Floats) -> Floats:
         return np.minimum(np.maximum(move, -self._longest), self._longest)

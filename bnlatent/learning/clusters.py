@@ -36,7 +36,6 @@ def cluster_models(
         drawn[name][blanks[name]] = draw_states(chances, np.arange(len(chances)), rng)
     models = []
     for cluster, border in zip(clusters, borders, strict=True):
-        own = rows.only(cluster.involved(network))
-        own = replace(own, codes={**own.codes, **{n: drawn[n] for n in border if n in drawn}})
-        models.append(model.like(own.merged()[0], cluster.nodes))
+        own = replace(rows, codes={**rows.codes, **{n: drawn[n] for n in border if n in drawn}})
+        models.append(model.like(cluster.rows(network, own)[0], cluster.nodes))
     return models

@@ -90,7 +90,7 @@ def _unreached(model: Model, reach: Floats) -> Iterator[str]:
         rows = np.flatnonzero((model.layout.table(reach, key)[:, 0] <= UNREACHED) & is_free)
         total += len(rows)
         described += [
-            f"{block.owner} ({block.describe_row(row)})" if block.levels else block.owner
+            f"{block.title} ({block.describe_row(row)})" if block.levels else block.title
             for row in rows[: 4 - len(described)]
         ]
     if total:

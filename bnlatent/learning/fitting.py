@@ -8,6 +8,7 @@ import pandas as pd
 
 from bnlatent.data.coding import Coded, Names, Weights, code
 from bnlatent.data.rows import Rows
+from bnlatent.data.sequences import SequenceKey
 from bnlatent.families.scored import UNREACHED
 from bnlatent.inference.pieces import Piece, pieces
 from bnlatent.inference.sampling import generator
@@ -47,8 +48,10 @@ def fit(
     weights: Weights = None,
     hidden: Names = (),
     observed: Names = (),
-    *,
+    sequence: SequenceKey = None,
     prior: float = 0.0,
+    *,
+    time: str | None = None,
     seed: int | None = 0,
     starts: int | None = None,
     accelerate: bool = True,
@@ -60,6 +63,7 @@ def fit(
 
     weights: a column's name or an array. Weight w counts as w copies of the row.
     hidden, observed: nodes to treat as hidden, or as observed, whatever the network says.
+    sequence, time: the columns of sequence ids (True: all one sequence) and of their order.
     prior: a pseudo-count for every cell of every table that declares no prior of its own.
     starts: None is the full search. A number is that many runs, the first from the network's own
         tables where it has any.
@@ -67,9 +71,30 @@ def fit(
     tol: a run has converged when it expects to gain less log-likelihood than this for each row.
     """
     options = Options(seed, starts, accelerate, max_iter, tol, prior)
-    coded = code(network, data, weights, hidden, observed)
+    coded = code(network, data, weights, hidden, observed, sequence=sequence, time=time)
     with monitoring(progress, interruptible=True) as monitor:
-        return fit_coded(coded, options, monitor)
+        result = fit_coded(coded, options, monitor)
+    return replace(result, network=_ready_for_new_ids(network, result.network, prior))
+
+
+def _ready_for_new_ids(declared: Network, fitted: Network, prior: float) -> Network:
+    """A table over an input whose states came from data keeps the prior, for ids yet to come."""
+    found = {
+        node.name
+        for node in declared.declared()
+        if node.input and not node.states and not node.numeric
+    }
+    blocks = [block for block in fitted.blocks() if not {"prior", "confidence"} & set(block.stated)]
+    return fitted.changed(
+        {
+            block.owner: {"knowledge": {**fitted[block.owner].knowledge, "prior": float(prior)}}
+            for block in blocks
+            if prior
+            and block.key == "table"
+            and block.family.holds_probabilities
+            and found & set(fitted[block.owner].parents)
+        }
+    )
 
 
 def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
@@ -79,16 +104,19 @@ def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
         result = fit_rows(network, usable_rows(network, coded.rows), options, monitor)
     except ImpossibleDataError as failure:
         counted = coded.rows.weights > 0
-        rows, index = coded.rows.take(counted), coded.index[counted]
+        rows, index = coded.rows.take(counted), coded.labels[counted]
         raise impossible_row_error(failure.network, rows, index, "the starting tables") from None
     note = f"Column {listing(map(repr, empty))} is empty, so the node is treated as hidden."
     return replace(result, findings=[note] * bool(empty) + result.findings)
 
 
 def usable_rows(network: Network, rows: Rows) -> Rows:
-    """The rows that have weight and observe something."""
+    """The rows, or the whole sequences, that have weight and observe something."""
     usable = rows.any_seen(name for name in network if not network[name].input)
     usable &= rows.weights > 0
+    if rows.first is not None and usable.any():
+        owners = rows.first.cumsum() - 1
+        usable = (np.bincount(owners, usable) > 0)[owners]
     if not usable.any():
         raise BnlatentError(
             "the data has no usable rows. A row needs a weight above 0 and a value for at least "
@@ -133,7 +161,7 @@ def fit_rows(network: Network, rows: Rows, options: Options, monitor: Monitor) -
 def _fit_piece(
     network: Network, rows: Rows, number: int, piece: Piece, options: Options, monitor: Monitor
 ) -> _Fitted:
-    merged, _ = rows.only(piece.involved(network)).merged()
+    merged, _ = piece.rows(network, rows)
     model = Model(network, merged, piece.nodes, options.accelerate, options.prior)
     if piece.is_complete and options.starts != 1:
         options = replace(options, starts=None)

@@ -39,7 +39,7 @@ def labelled(
             theta, reach = group.permuted(theta, sources), group.permuted(reach, sources, True)
 
     for group in groups:
-        rename(group, _ordering(group, theta, reach))
+        rename(group, _ordering(model, group, theta, reach))
     # At first a node's neighbours are misnamed too, so they are averaged out.
     for averaged, group in itertools.product(
         () if began_as_given else (True, False, False), guided
@@ -91,10 +91,16 @@ def _allowed(model: Model, step: Step, theta: Floats, group: StateGroup, wanted:
     return next((c for c in candidates if worth(group.permuted(theta, c)) >= least), unchanged)
 
 
-def _ordering(group: StateGroup, theta: Floats, reach: Floats) -> Ints:
+def _ordering(model: Model, group: StateGroup, theta: Floats, reach: Floats) -> Ints:
     """States by their children's mean position; then by each child's, and by size."""
     means, uses = group.effects(theta), [len(block.members) for block, _ in group.regressions]
-    for block, axis in group.children:
+    # A hidden chain's next step has no settled order of its own to go by.
+    settled = [
+        (b, axis)
+        for b, axis in group.children
+        if axis < len(model.network[b.owner].parents) or not model.network[b.owner].hidden
+    ]
+    for block, axis in settled if settled or means else group.children:
         positions = block.family.positions(group.layout.table(theta, block.id), block.shape)
         weights = group.by_state(reach, block, axis)[..., :1] + 1e-9
         weighted = group.arranged(positions, block, axis) * weights

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bnlatent.data.rows import Rows
 from bnlatent.learning.labels import Rule
@@ -37,16 +38,17 @@ class Fit:
     options: Options = field(repr=False)
     rows: Rows = field(repr=False)
 
-    @property
+    @cached_property
     def n(self) -> float:
         """The total weight of the rows that observe something."""
-        return float(self.rows.weights.sum())
+        modelled = (name for name in self.network if not self.network[name].input)
+        return float(self.rows.weights.sum(where=self.rows.any_seen(modelled)))
 
     @property
     def iterations(self) -> int:
         return len(self.history) - 1
 
-    @property
+    @cached_property
     def parameters(self) -> int:
         return count(self.network).total
 

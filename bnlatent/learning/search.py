@@ -12,6 +12,7 @@ from bnlatent.support.arrays import Floats
 from bnlatent.support.machine import in_parallel
 
 _LEAST_SECONDS, _FREE_SECONDS = 0.08, 1.0
+_LONG_SECONDS = 30.0
 _MOST_STEPS = 1500
 _ROUND_STEPS = 450
 _CUT_SECONDS = 80e-6
@@ -37,10 +38,16 @@ def search(model: Model, options: Options, rng: np.random.Generator, monitor: Mo
             run = explorer.run(model.space.start(rng))
         found = _by_clusters(explorer, run, parts)
     else:
-        most = max(_FREE_SECONDS, _MOST_STEPS * model.step_seconds)
+        most = _allowance(model, _MOST_STEPS, _FREE_SECONDS)
         found = explorer.explore(first if model.has_tables else None, _LEAST_SECONDS, most)
     found.run.advance()
     return found
+
+
+def _allowance(model: Model, steps: int, least: float) -> float:
+    """The seconds that some steps take; more for a small model, and fewer for a very large one."""
+    seconds = steps * model.step_seconds
+    return max(least, min(seconds, max(_LONG_SECONDS, seconds / 10)))
 
 
 def _by_clusters(explorer: Explorer, run: Run, parts: list[Piece]) -> Found:
@@ -70,7 +77,7 @@ def _round(explorer: Explorer, theta: Floats, parts: list[Piece]) -> tuple[Float
     model, theta = explorer.model, theta.copy()
     models = clusters.cluster_models(model, theta, parts, explorer.rng)
     needs = np.array([each.step_seconds * len(each.elusive) for each in models])
-    budgets = max(_ROUND_STEPS * model.step_seconds, _FREE_SECONDS / 4) * needs / needs.sum()
+    budgets = _allowance(model, _ROUND_STEPS, _FREE_SECONDS / 4) * needs / needs.sum()
 
     def explore(task: tuple[Explorer, float]) -> Found:
         cells = model.layout.positions(task[0].model.layout)

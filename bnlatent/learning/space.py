@@ -88,7 +88,7 @@ class Space:
 
     def softened(self, theta: Floats, share: float) -> Floats:
         """Theta with its probabilities moved some of the way towards uniform."""
-        return theta + share * (self._plain - theta) * self.is_probability
+        return np.asarray(theta + share * (self._plain - theta) * self.is_probability)
 
     def given(self) -> Floats:
         """The network's own tables, and NaN where it has none."""

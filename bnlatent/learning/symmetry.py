@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from networkx.utils import UnionFind
 
 from bnlatent.inference.parameters import Layout
 from bnlatent.network.network import Network
@@ -99,27 +98,16 @@ class StateGroup:
 
 def state_groups(network: Network, layout: Layout, nodes: Sequence[str]) -> list[StateGroup]:
     """The groups that consist of these nodes alone, children before parents."""
-    alike = UnionFind(nodes)
-    for block in layout.blocks.values():
-        for member in block.members[1:]:
-            ours, theirs = (block.owner, *network[block.owner].parents), network[member].parents
-            for pair in zip(ours, (member, *theirs), strict=True):
-                alike.union(*pair)
+    alike = {name: names[0] for names in network.alike for name in names}
     own: dict[str, list[Block]] = {}
     children: dict[str, list[tuple[Block, int]]] = {}
     for block in layout.blocks.values():
         own.setdefault(alike[block.owner], []).append(block)
-        for axis, parent in enumerate(network[block.owner].parents):
+        for axis, (parent, _) in enumerate(network[block.owner].conditions(block.key)):
             children.setdefault(alike[parent], []).append((block, axis))
     place = {name: position for position, name in enumerate(nodes)}
-    groups = sorted(
-        (
-            sorted(names, key=place.__getitem__)
-            for names in alike.to_sets()
-            if names <= place.keys()
-        ),
-        key=lambda names: -place[names[-1]],
-    )
+    groups = [names for names in network.alike if place.keys() >= set(names)]
+    groups.sort(key=lambda names: -max(map(place.__getitem__, names)))
     return [
         StateGroup(
             tuple(names),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from bnlatent.network.network import Network, require_network
+from bnlatent.network.node import Block
 
 
 class NodeCount(NamedTuple):
@@ -54,12 +55,20 @@ def cost_of_another(network: Network, name: str) -> int:
 
 def _count_node(network: Network, name: str) -> NodeCount:
     node = network[name]
-    states, parents = len(node.states or ()), ", ".join(node.parents)
+    states, parents = (
+        len(node.states or ()),
+        ", ".join("previous " * lag + n for n, lag in node.conditions()),
+    )
     if node.input or node.same_as:
         return NodeCount(states, parents, "input" if node.input else f"same as {node.same_as}", 0)
-    parameters, arithmetic = node.family.count(network.shape(name))
-    if {"fixed", "min", "max"} & set(node.knowledge):
-        free = node.family.count_free(network.block(name).knowledge.free)
-        arithmetic += f" − {parameters - free} fixed" * (free < parameters)
-        parameters = free
-    return NodeCount(states, parents, arithmetic, parameters)
+    counts = [_count_table(network.block(name, key)) for key in node.keys]
+    arithmetic = " + ".join(text for _, text in counts)
+    return NodeCount(states, parents, arithmetic, sum(number for number, _ in counts))
+
+
+def _count_table(block: Block) -> tuple[int, str]:
+    parameters, arithmetic = block.family.count(block.shape)
+    if not {"fixed", "min", "max"} & set(block.stated):
+        return parameters, arithmetic
+    free = block.family.count_free(block.knowledge.free)
+    return free, arithmetic + f" − {parameters - free} fixed" * (free < parameters)

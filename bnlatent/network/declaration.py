@@ -16,10 +16,11 @@ from bnlatent.support.errors import DeclarationError
 
 FORMAT = 1
 
+_LONG_LIST = 100
 _TOP_KEYS = ("format", "name", "description", "nodes")
 _NODE_KEYS = (
     *("states", "parents", "hidden", "input", "numeric", "table", "same_as", "shared"),
-    *("description", *family_keys.KEYS, *knowledge.KEYS),
+    *("previous", "initial", "description", *family_keys.KEYS, *knowledge.KEYS),
 )
 
 
@@ -103,13 +104,15 @@ def _nodes(key: str, fields: Mapping[str, Any], place: Place) -> Iterator[Node]:
         numeric=flag("numeric"),
         description=(place / "description").text(fields.get("description", "")),
     )
-    members, parents = ranges.members(key, place), names("parents")
+    members, parents, previous = ranges.members(key, place), names("parents"), names("previous")
+    if "initial" in fields and not previous:
+        raise (place / "initial").error("only a node with `previous` has an `initial` table.")
     same_as = (place / "same_as").text(fields.get("same_as", ""))
     first, first_index = members[0]
     if flag("shared") and first_index is None:
         problem = "`shared` ties a range such as x{1..5}. To tie single nodes use `same_as`."
         raise (place / "shared").error(problem)
-    for own in (own for own in ("table", *knowledge.KEYS) if own in fields):
+    for own in (own for own in ("table", "initial", *knowledge.KEYS) if own in fields):
         if same_as or common.input:
             reason = f"it uses the table of {same_as!r}" if same_as else "it is an input"
             raise (place / own).error(f"it cannot have `{own}`, since {reason}. Remove it.")
@@ -121,6 +124,7 @@ def _nodes(key: str, fields: Mapping[str, Any], place: Place) -> Iterator[Node]:
             common,
             name=name,
             parents=tuple(ranges.with_index(parent, index, width) for parent in parents),
+            previous=tuple(ranges.with_index(each, index, width) for each in previous),
             same_as=ranges.with_index(tie, index, width) or None,
             family=family_keys.declared_family(fields, place, index),
             knowledge={} if tie else known,
@@ -133,9 +137,9 @@ def _tables(
     tables, cells = {}, 0
     for owner in network.ties:
         key, fields = origins[owner]
-        if "table" in fields:
-            block, place = network.block(owner), Place(("nodes", key, "table"))
-            tables[block.id] = read_table(fields["table"], block, place)
+        for table in (table for table in network[owner].keys if table in fields):
+            block, place = network.block(owner, table), Place(("nodes", key, table))
+            tables[block.id] = read_table(fields[table], block, place)
             cells += tables[block.id].size
             _check_limits(place, table_cells=cells)
     return tables
@@ -145,16 +149,20 @@ def _with_fixed_cells(network: Network) -> Network:
     """Checks the knowledge of each node whose states are known by now."""
     tables: dict[BlockId, Floats | None] = {}
     for node in network.declared():
-        around = (network[name] for name in (node.name, *node.parents))
+        around = (network[name] for name in node.around)
         if not node.input and all(each.states or each.is_numeric for each in around):
-            block = network.block(node.name)
-            if node.knowledge and (table := knowledge.agreeing_table(block)) is not block.table:
-                tables[block.id] = table
+            network.shape(node.name)
+            for block in network.blocks([node.name]) if node.knowledge else ():
+                if block.stated and (table := knowledge.agreeing_table(block)) is not block.table:
+                    tables[block.id] = table
     return network.with_tables(tables)
 
 
 def declaration_of(network: Network) -> dict[str, Any]:
     nodes = {node.name: _entry(node, network) for node in network.declared()}
+    long_lists: dict[tuple[str, ...], list[str]] = {}  # one object, which YAML writes once
+    for entry in (entry for entry in nodes.values() if len(entry.get("states", ())) > _LONG_LIST):
+        entry["states"] = long_lists.setdefault(tuple(entry["states"]), entry["states"])
     content = {"name": network.name, "description": network.description}
     return {
         "format": FORMAT,
@@ -172,8 +180,9 @@ def _entry(node: Node, network: Network) -> dict[str, Any]:
         **family_keys.family_entry(node.family),
         "states": list(node.states or ()),
         "parents": list(node.parents),
+        "previous": list(node.previous),
         "same_as": node.same_as,
     }
-    if node.table is not None:
-        entry["table"] = nested_table(node.table, network.block(node.name))
+    for key in (key for key in node.keys if getattr(node, key) is not None):
+        entry[key] = nested_table(getattr(node, key), network.block(node.name, key))
     return {key: value for key, value in entry.items() if value} | deepcopy(dict(node.knowledge))

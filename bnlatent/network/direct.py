@@ -21,6 +21,7 @@ def without_hidden(network: Network, exact: bool = False) -> Network:
     Nodes whose parents change lose their tables, constraints and priors.
     """
     require_network(network)
+    network.require_static("Removing hidden nodes", "Declare the direct network by hand.")
     order = sorted(network.order, key=lambda name: not network[name].input)
     place = {name: position for position, name in enumerate(order)}
     causes: dict[str, set[str]] = {}  # observed nodes with a path here through hidden ones only

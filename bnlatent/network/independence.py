@@ -17,6 +17,8 @@ class Independence(NamedTuple):
 
 def extra_assumptions(smaller: Network, larger: Network, most: int = 10) -> list[Independence]:
     """The local independences of `smaller` that the graph of `larger` does not imply."""
+    if smaller.is_dynamic or larger.is_dynamic:
+        return []
     siblings: dict[frozenset[str], list[str]] = {}
     for name in smaller.order:
         if not smaller[name].input:

@@ -42,6 +42,14 @@ def stated(fields: Mapping[str, Any], place: Place) -> dict[str, Any]:
     return found
 
 
+def stated_for(known: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    """Of all the keys, only `fixed: true` and one number as the prior also apply to `initial`."""
+    if key == "table":
+        return known
+    kinds = {"fixed": bool, "prior": float}
+    return {name: value for name, value in known.items() if type(value) is kinds.get(name)}
+
+
 def _plain(value: Any, place: Place) -> Any:
     if isinstance(value, Mapping):
         return {key: _plain(item, place / key) for key, item in place.mapping(value, "").items()}

@@ -10,8 +10,9 @@ import networkx as nx
 import pandas as pd
 
 from bnlatent.families import FamilyError, Level, Shape
+from bnlatent.network.knowledge import stated_for
 from bnlatent.network.node import Block, BlockId, Node, TableKey, labelled
-from bnlatent.network.structure import checked_nodes, parents_first
+from bnlatent.network.structure import alike_groups, checked_nodes, parents_first
 from bnlatent.network.tables import nested_table
 from bnlatent.support import limits
 from bnlatent.support.arrays import Floats
@@ -68,7 +69,7 @@ class Network:
 
     @property
     def graph(self) -> "nx.DiGraph[str]":
-        """A copy of the graph. Each node has the attributes `hidden` and `input`."""
+        """A copy of the graph of one step. Nodes have the attributes `hidden` and `input`."""
         graph: nx.DiGraph[str] = nx.DiGraph()
         for node in self.declared():
             graph.add_node(node.name, hidden=node.hidden, input=node.input)
@@ -120,8 +121,35 @@ class Network:
                 kept.update(self[name].parents)
         return [name for name in self.order if name in kept]
 
+    def descendants(self, name: str) -> list[str]:
+        """The nodes below one, within a step."""
+        found: dict[str, None] = {}
+        waiting = [name]
+        while waiting:
+            new = [child for child in self.children[waiting.pop()] if child not in found]
+            found |= dict.fromkeys(new)
+            waiting += new
+        return list(found)
+
+    @cached_property
+    def alike(self) -> list[list[str]]:
+        """All nodes, in groups that index the same tables and so have the same states."""
+        return alike_groups(self._nodes)
+
+    @property
+    def is_dynamic(self) -> bool:
+        return any(node.previous for node in self.declared())
+
+    def require_static(self, subject: str, remedy: str = "") -> None:
+        for node in (node for node in self.declared() if node.previous):
+            problem = f"{subject} is not possible for sequences, and {node.name!r} has `previous`."
+            raise BnlatentError(f"{problem} {remedy}".strip())
+
     def shape(self, name: str, key: TableKey = "table") -> Shape:
-        parents = tuple(Level(parent, self.states(parent)) for parent in self[name].parents)
+        conditions = self[name].conditions(key)
+        parents = tuple(
+            Level("previous " * lag + each, self.states(each)) for each, lag in conditions
+        )
         shape = Shape(parents, self.states(name))
         try:
             self[name].family.check(shape)
@@ -147,7 +175,15 @@ class Network:
         if (owner.name, key) not in self._blocks:
             members, shape = tuple(self.ties[owner.name]), self.shape(owner.name, key)
             table = getattr(owner, key)
-            block = Block(owner.name, key, members, owner.family, shape, table, owner.knowledge)
+            block = Block(
+                owner.name,
+                key,
+                members,
+                owner.family,
+                shape,
+                table,
+                stated_for(owner.knowledge, key),
+            )
             self._blocks[block.id] = block
         return self._blocks[owner.name, key]
 
@@ -159,7 +195,7 @@ class Network:
         """The blocks that some nodes use, each once."""
         nodes = self.declared() if names is None else map(self.__getitem__, names)
         owners = dict.fromkeys(node.same_as or node.name for node in nodes if not node.input)
-        return [self.block(owner) for owner in owners]
+        return [self.block(owner, key) for owner in owners for key in self[owner].keys]
 
     def values(self, name: str, key: TableKey = "table") -> Floats:
         """A node's table as a read-only array."""
@@ -174,13 +210,17 @@ class Network:
         for block in self.blocks():
             self.values(*block.id)
 
-    def table(self, name: str) -> pd.DataFrame:
+    def table(self, name: str, initial: bool = False) -> pd.DataFrame:
         """A node's table: a row for each setting of its parents, a column for each state."""
-        return labelled(self.values(name), self[name].family, self.shape(name), name)
+        key = self.table_key(name, initial)
+        return labelled(self.values(name, key), self[name].family, self.shape(name, key), name)
 
-    def as_categorical(self, name: str) -> Floats:
+    def table_key(self, name: str, initial: bool) -> TableKey:
+        return self[name].keys[0 if initial else -1]
+
+    def as_categorical(self, name: str, key: TableKey = "table") -> Floats:
         """A discrete node's distribution for each setting of its parents, whatever its family."""
-        shape, table = self.shape(name), self.values(name)
+        shape, table = self.shape(name, key), self.values(name, key)
         if math.prod(shape.parent_sizes) * len(shape.states) > limits.TABLE_CELLS:
             problem = f"its full table would pass the limit of {limits.TABLE_CELLS:,} cells."
             raise node_error(name, "parents", problem)
@@ -191,8 +231,9 @@ class Network:
 
     def untied(self, name: str) -> Node:
         """A node with a copy of any parameters that it shares."""
-        node = self[name]
-        return replace(node, same_as=None, table=self[node.same_as or name].table)
+        owner = self[self[name].same_as or name]
+        shared = {key: getattr(owner, key) for key in ("table", "initial", "knowledge")}
+        return replace(self[name], same_as=None, **shared)
 
     def changed(self, changes: Mapping[str, Mapping[str, Any]]) -> "Network":
         """A network in which some fields of some nodes are different."""

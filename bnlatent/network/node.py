@@ -22,18 +22,35 @@ class Node:
     states: tuple[str, ...] | None = None
     """None while they are still to come from data."""
     parents: tuple[str, ...] = ()
+    previous: tuple[str, ...] = ()
     hidden: bool = False
     input: bool = False
     numeric: bool = False
     family: Family = field(default_factory=Categorical)
     same_as: str | None = None
     table: Floats | None = None
+    initial: Floats | None = None
     knowledge: Mapping[str, Any] = field(default_factory=dict)
     description: str = ""
 
     @property
     def is_numeric(self) -> bool:
         return self.numeric or self.family.is_numeric
+
+    @property
+    def keys(self) -> tuple[TableKey, ...]:
+        """Its tables."""
+        return ("initial", "table") if self.previous else ("table",)
+
+    def conditions(self, key: TableKey = "table") -> list[tuple[str, int]]:
+        """What a table depends on, in order: each node, and how many steps back."""
+        earlier = [(name, 1) for name in self.previous if key == "table"]
+        return [(name, 0) for name in self.parents] + earlier
+
+    @property
+    def around(self) -> tuple[str, ...]:
+        """The node and all that its tables depend on."""
+        return self.name, *self.parents, *self.previous
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -68,6 +85,10 @@ class Block:
     def levels(self) -> tuple[Level, ...]:
         return self.family.levels(self.shape)
 
+    @property
+    def title(self) -> str:
+        return self.owner if self.key == "table" else f"initial {self.owner}"
+
     def row_labels(self, row: int) -> list[str]:
         places = np.unravel_index(row, [len(level.labels) for level in self.levels])
         return [level.labels[place] for level, place in zip(self.levels, places, strict=True)]
@@ -78,7 +99,7 @@ class Block:
 
     def describe_cell(self, row: int, column: int) -> str:
         given = f" | {self.describe_row(row)}" if self.levels else ""
-        return f"{self.owner}: {self.family.columns(self.shape)[column]}{given}"
+        return f"{self.title}: {self.family.columns(self.shape)[column]}{given}"
 
 
 def labelled(table: Floats, family: Family, shape: Shape, node: str) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import networkx as nx
+from networkx.utils import UnionFind
 
 from bnlatent.network.node import Node
 from bnlatent.support.errors import DeclarationError, listing, node_error, suggestion
@@ -62,13 +63,28 @@ def parents_first(nodes: Mapping[str, Node]) -> tuple[str, ...]:
     return tuple(order)
 
 
+def alike_groups(nodes: Mapping[str, Node]) -> list[list[str]]:
+    alike = UnionFind(nodes)
+    for node in nodes.values():
+        if node.same_as:
+            for pair in zip(node.around, nodes[node.same_as].around, strict=True):
+                alike.union(*pair)
+    groups: dict[str, list[str]] = {}
+    for name in nodes:
+        groups.setdefault(alike[name], []).append(name)
+    return list(groups.values())
+
+
 def _check_parents(node: Node, nodes: Mapping[str, Node]) -> None:
-    for parent, times in Counter(node.parents).items():
-        if parent not in nodes:
-            hint = suggestion(parent, (name for name in nodes if name != node.name), "other nodes")
-            raise node_error(node.name, "parents", f"its parent {parent!r} is not declared. {hint}")
-        if times > 1:
-            raise node_error(node.name, "parents", f"{parent!r} is listed twice. Remove one.")
+    for key in ("parents", "previous"):
+        for parent, times in Counter(getattr(node, key)).items():
+            if parent not in nodes:
+                hint = suggestion(
+                    parent, (n for n in nodes if n != node.name or key == "previous"), "nodes"
+                )
+                raise node_error(node.name, key, f"its parent {parent!r} is not declared. {hint}")
+            if times > 1:
+                raise node_error(node.name, key, f"{parent!r} is listed twice. Remove one.")
 
 
 def _check_role(node: Node) -> None:
@@ -78,8 +94,8 @@ def _check_role(node: Node) -> None:
         raise node_error(node.name, "hidden", f"a {node.family.name} node cannot be hidden.")
     if node.hidden and node.states is None:
         raise node_error(node.name, "hidden", "a hidden node needs `states`, such as `states: 2`.")
-    if node.input and (node.parents or node.same_as):
-        key = "parents" if node.parents else "same_as"
+    if node.input and (node.parents or node.previous or node.same_as):
+        key = "parents" if node.parents else "previous" if node.previous else "same_as"
         raise node_error(node.name, key, f"an input is not modelled, so it cannot have `{key}`.")
 
 
@@ -93,7 +109,7 @@ def _check_numbers(node: Node, nodes: Mapping[str, Node]) -> None:
         raise node_error(node.name, "family", "an input is not modelled, so it has no `family`.")
     if node.is_numeric and node.states is not None:
         raise node_error(node.name, "states", "it holds numbers, so it has no `states`.")
-    for parent in (nodes[name] for name in node.parents if nodes[name].is_numeric):
+    for parent in (nodes[name] for name in node.around[1:] if nodes[name].is_numeric):
         if not parent.input:
             problem = f"{parent.name!r} is a {parent.family.name} node, which cannot be a parent."
             raise node_error(node.name, "parents", problem)
@@ -134,10 +150,9 @@ def _check_tie(node: Node, owner: Node, nodes: Mapping[str, Node]) -> None:
         raise refuse("an input has none")
     if not node.family.can_share_with(owner.family):
         raise refuse("their families differ")
-    if len(node.parents) != len(owner.parents):
-        counts = f"{len(node.parents)} and {len(owner.parents)}"
-        raise refuse(f"they have {counts} parents. Give both the same number")
-    for ours, theirs in zip((node.name, *node.parents), (owner.name, *owner.parents), strict=True):
+    if (len(node.parents), len(node.previous)) != (len(owner.parents), len(owner.previous)):
+        raise refuse("they have different numbers of parents")
+    for ours, theirs in zip(node.around, owner.around, strict=True):
         first, second = nodes[ours].states, nodes[theirs].states
         if nodes[ours].is_numeric != nodes[theirs].is_numeric:
             raise refuse(f"only one of {ours!r} and {theirs!r} is numeric")

@@ -5,22 +5,44 @@ from typing import Any
 import pandas as pd
 
 from bnlatent.data.coding import Coded
-from bnlatent.inference.queries import imputed, posterior_frames
+from bnlatent.inference.imputing import imputed
+from bnlatent.inference.queries import forecast, most_likely_frame, posterior_frames
 from bnlatent.inference.scoring import row_log_likelihoods
+from bnlatent.network.network import Network
 from bnlatent.support.errors import BnlatentError
 
 
-def with_predictions(coded: Coded, nodes: list[str], impute: bool, score: bool) -> pd.DataFrame:
+def with_predictions(
+    coded: Coded, nodes: list[str], impute: bool, score: bool, filtered: bool, jointly: bool
+) -> pd.DataFrame:
     if not (nodes or impute or score):
         raise BnlatentError("the network has no hidden node. Say what to predict with --node.")
     added: dict[str, Any] = {}
-    for name, frame in posterior_frames(coded, nodes).items() if nodes else ():
+    for name, frame in posterior_frames(coded, nodes, filtered).items() if nodes else ():
         best = frame.to_numpy().argmax(axis=1)
         added[f"{name}_predicted"] = pd.Categorical.from_codes(best, frame.columns)
         added |= {f"P({name}={state})": frame[state].to_numpy() for state in frame.columns}
+    if jointly:
+        added |= {
+            f"{name}_predicted": best.array
+            for name, best in most_likely_frame(coded, nodes).items()
+        }
     if score:
-        added["log_likelihood"] = row_log_likelihoods(coded.network, coded.rows)
+        scores = row_log_likelihoods(coded.network, coded.rows)
+        if steps := coded.steps:
+            scores = steps.totals(scores)[steps.first.cumsum() - 1]
+        added["sequence_log_likelihood" if steps else "log_likelihood"] = scores[coded.places]
     given = imputed(coded) if impute else coded.columns.frame
     for name in set(added) & set(given.columns):
         raise BnlatentError(f"the data already has a column {name!r}. Rename or remove it.")
     return pd.concat([given, pd.DataFrame(added, given.index)], axis=1)
+
+
+def forecasts(network: Network, data: pd.DataFrame, nodes: list[str], *how: Any) -> pd.DataFrame:
+    if not nodes:
+        raise BnlatentError("the network has no hidden node. Say what to forecast with --node.")
+    frames = [forecast(network, data, name, *how) for name in nodes]
+    for name, frame in zip(nodes, frames, strict=True):
+        if not network[name].is_numeric:
+            frame.columns = pd.Index([f"P({name}={state})" for state in frame.columns])
+    return pd.concat(frames, axis=1).reset_index()

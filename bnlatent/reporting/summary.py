@@ -67,7 +67,9 @@ def tables_text(network: Network) -> str:
     sections = []
     for name in owners[:_MOST_TABLES]:
         title = listing(network.ties[name], 4)
-        sections.append(f"{title}\n{frame_text(network.table(name), most_rows=_MOST_ROWS)}")
+        for is_initial in (key == "initial" for key in network[name].keys):
+            text = frame_text(network.table(name, is_initial), most_rows=_MOST_ROWS)
+            sections.append(f"{title}{', in the first step' * is_initial}\n{text}")
     if len(owners) > _MOST_TABLES:
         sections.append(f"... {plural(len(owners) - _MOST_TABLES, 'more table')}")
     return "\n\n".join(sections)

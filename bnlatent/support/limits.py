@@ -8,4 +8,4 @@ TABLE_CELLS = 50_000_000
 """Over all the tables that a file gives."""
 FILE_BYTES = 256 * 2**20
 NESTING = 100
-ALIASED_VALUES = 5_000_000
+ALIASED_VALUES = 10_000_000

@@ -1,0 +1,92 @@
+"""An EM iteration of hidden Markov models against hmmlearn, and of a click model against numpy."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+from hmmlearn import hmm
+from timing import our_iteration, per_iteration, seconds, show
+
+import bnlatent as bl
+
+SYMBOLS = 20
+
+
+def markov(kind, states, sequences, steps):
+    rng = np.random.default_rng(0)
+    transitions = 0.7 * np.eye(states) + 0.3 * rng.dirichlet(np.ones(states), states)
+    peer, keys, emissions = {
+        "categorical": (
+            hmm.CategoricalHMM,
+            {"states": SYMBOLS},
+            rng.dirichlet(np.ones(SYMBOLS), states),
+        ),
+        "gaussian": (hmm.GaussianHMM, {}, [[mean, 1] for mean in range(states)]),
+    }[kind]
+    chain = {"hidden": True, "states": states, "previous": ["h"], "initial": transitions[0]}
+    nodes = {
+        "h": chain | {"table": dict(enumerate(transitions))},
+        "x": {"family": kind, "parents": ["h"], "table": dict(enumerate(emissions)), **keys},
+    }
+    network = bl.Network.from_dict({"nodes": nodes})
+    data = bl.sample(network, sequences, steps=steps)
+    values = data[["x"]].to_numpy(int if keys else float)
+
+    def theirs(implementation):
+        def run(iterations):
+            model = peer(
+                states,
+                n_iter=iterations,
+                tol=-np.inf,
+                implementation=implementation,
+                random_state=0,
+            )
+            model.fit(values, [steps] * sequences)
+
+        return per_iteration(run, 1, 6 if implementation == "scaling" else 2, 2)
+
+    ours, best = (
+        our_iteration(network, data, 31, sequence="sequence"),
+        min(map(theirs, ["scaling", "log"])),
+    )
+    return [kind, states, sequences, steps, best * 1e3, ours * 1e3, best / ours]
+
+
+def clicks(pages, ids):
+    rng = np.random.default_rng(0)
+    docs, alpha, gamma = (
+        rng.integers(ids, size=(pages, 10)),
+        rng.random(ids),
+        0.8 ** np.arange(1, 11),
+    )
+    clicked = rng.random(docs.shape) < alpha[docs] * gamma
+    names = [f"{kind}{rank}" for kind in ("doc", "click") for rank in range(1, 11)]
+    data, shown = pd.DataFrame(np.hstack([docs, clicked]), columns=names), np.bincount(docs.ravel())
+
+    def closed_form():
+        attraction = alpha[docs]
+        both = attraction * gamma
+        attracted = np.where(clicked, 1, (attraction - both) / (1 - both))
+        examined = np.where(clicked, 1, (gamma - both) / (1 - both))
+        return (np.bincount(docs.ravel(), attracted.ravel()) + 1) / (shown + 2), examined.mean(
+            axis=0
+        )
+
+    ours, theirs = our_iteration(bl.example("click-position"), data, 31, 1), seconds(closed_form, 3)
+    return [pages, ids, theirs * 1e3, ours * 1e3, theirs / ours]
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    sizes = [(4, 2000, 100), (16, 2000, 100), (4, 1, 200_000), (16, 1, 200_000)]
+    rows = [markov(kind, *size) for kind in ("categorical", "gaussian") for size in sizes]
+    show(
+        "Hidden Markov models",
+        ["emission", "states", "sequences", "steps", "ms: hmmlearn", "bnlatent", "ratio"],
+        rows,
+    )
+    show(
+        "The position-based click model",
+        ["pages", "ids", "ms: numpy", "bnlatent", "ratio"],
+        [clicks(10**6, 10**5)],
+    )
