@@ -38,9 +38,14 @@ def markov(kind, states, sequences, steps):
                 states,
                 n_iter=iterations,
                 tol=-np.inf,
+                init_params="",
                 implementation=implementation,
-                random_state=0,
             )
+            model.startprob_, model.transmat_ = transitions[0], transitions
+            if keys:
+                model.emissionprob_ = emissions
+            else:
+                model.means_, model.covars_ = np.hsplit(np.array(emissions, float), 2)
             model.fit(values, [steps] * sequences)
 
         return per_iteration(run, 1, 6 if implementation == "scaling" else 2, 2)
