@@ -1,25 +1,20 @@
 """The standard workload: a published network with some nodes hidden and some cells blank."""
 
-import functools
-import gzip
-from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
 import bnlatent as bl
 
 
-@functools.cache
-def published(name):
-    from pgmpy.readwrite import BIFReader
-
-    text = gzip.decompress((files("pgmpy") / f"utils/example_models/{name}.bif.gz").read_bytes())
-    return bl.from_pgmpy(BIFReader(string=text.decode()).get_model())
+def path_of(name):
+    return Path(find_spec("pgmpy").origin).parent / f"utils/example_models/{name}.bif.gz"
 
 
 def standard(name, rows, seed=0, hidden_share=0.25, missing=0.1):
     """The generating network with its hidden nodes marked, and rows drawn from it."""
-    network = published(name)
+    network = bl.load(path_of(name))
     parents = [node for node in network if network.children[node]]
     count = min(round(hidden_share * len(network.nodes)), len(parents))
     hidden = np.random.default_rng(seed).choice(parents, count, replace=False)

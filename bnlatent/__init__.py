@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bnlatent.assessment.checking import check as check
     from bnlatent.assessment.comparison import compare as compare
     from bnlatent.data.files import read_data as read_data
     from bnlatent.formats.files import example as example
@@ -31,6 +32,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that counting does not wait for numba.
 _MODULES = {
+    "assessment.checking": ["check"],
     "assessment.comparison": ["compare"],
     "data.files": ["read_data"],
     "formats.files": ["example", "load", "save"],
@@ -57,6 +59,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("pgmpy", "sklearn"):
+        return import_module(f"bnlatent.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'bnlatent' has no attribute {name!r}")
     return getattr(import_module(f"bnlatent.{_HOMES[name]}"), name)

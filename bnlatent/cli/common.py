@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from bnlatent.network.network import Network
+
+
+Reader: TypeAlias = "Callable[..., pd.DataFrame]"
 
 
 class _Commands(click.Group):
@@ -78,6 +81,35 @@ def sequences(command: Any) -> Any:
     )(with_sequence)
 
 
+def reading(command: Any) -> Any:
+    """Adds the options for data files, and gives the command `read(path, network)`."""
+
+    @functools.wraps(command)
+    def with_reader(
+        missing_codes: tuple[str, ...], encoding: str | None, sheet: str | None, **others: Any
+    ) -> Any:
+        def read(path: str, network: "Network", as_typed: bool = False) -> "pd.DataFrame":
+            from bnlatent.data.files import read_cells
+
+            codes = [code for text in missing_codes for code in text.split(",") if not as_typed]
+            return read_cells(path, network, codes, encoding, sheet)
+
+        return command(read=read, **others)
+
+    flag = "--missing-code" if command.__name__ == "sample" else "--missing"
+    return options(
+        click.option(
+            flag,
+            "missing_codes",
+            metavar="CODE",
+            multiple=True,
+            help="A further code for a blank, such as 99.",
+        ),
+        click.option("--encoding", help="Of the data file, if it is not UTF-8."),
+        click.option("--sheet", help="Of a workbook, if several name the nodes."),
+    )(with_reader)
+
+
 def output(meaning: str) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=click.Path(dir_okay=False), help=meaning)
 
@@ -87,16 +119,19 @@ def node_names(network: "Network", given: Iterable[str]) -> list[str]:
     return [name for text in given for name in ([text] if text in network else text.split(","))]
 
 
-def network_from(argument: str) -> "Network":
+def is_example(argument: str) -> bool:
     path = Path(argument)
-    is_example = not path.is_file() and not path.suffix and path.name == argument
-    return bl.example(argument) if is_example else bl.load(path)
+    return not path.is_file() and not path.suffix and path.name == argument
 
 
-def marked_network(argument: str, hide: Iterable[str] = ()) -> "Network":
+def network_from(argument: str, encoding: str = "utf-8") -> "Network":
+    return bl.example(argument) if is_example(argument) else bl.load(argument, encoding)
+
+
+def marked_network(argument: str, hide: Iterable[str] = (), encoding: str = "utf-8") -> "Network":
     from bnlatent.data.coding import marked
 
-    network = network_from(argument)
+    network = network_from(argument, encoding)
     return marked(network, node_names(network, hide))
 
 
@@ -105,7 +140,7 @@ def labelled_networks(arguments: Iterable[str], hide: Iterable[str] = ()) -> "di
     from bnlatent.data.coding import marked
 
     paths = list(arguments)
-    stems = [Path(path).stem for path in paths]
+    stems = [Path(path.removesuffix(".gz")).stem for path in paths]
     labels = stems if len(set(stems)) == len(set(paths)) else paths
     networks = {label: network_from(path) for label, path in zip(labels, paths, strict=True)}
     for label, network in list(networks.items()):
@@ -127,7 +162,7 @@ def check_output(path: str | None, *sources: str) -> None:
 
 
 def emit_frame(frame: "pd.DataFrame", path: str | None, as_json: bool) -> None:
-    from bnlatent.data.files import write_frame
+    from bnlatent.data.writing import as_delimited, write_frame
 
     if path:
         write_frame(frame, path)
@@ -135,7 +170,7 @@ def emit_frame(frame: "pd.DataFrame", path: str | None, as_json: bool) -> None:
     if as_json:
         emit_json(frame.astype(object).where(frame.notna(), None).to_dict("records"))
     elif not path:
-        frame.to_csv(sys.stdout, index=False, lineterminator="\n")
+        sys.stdout.write(as_delimited(frame))
 
 
 def emit_json(content: Any) -> None:

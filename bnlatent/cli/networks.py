@@ -1,11 +1,13 @@
 """Commands about networks alone."""
 
+from typing import Any
+
 import click
 
 import bnlatent as bl
 from bnlatent.cli import common
 from bnlatent.cli.common import main
-from bnlatent.support.errors import about
+from bnlatent.support.errors import BnlatentError, about
 
 
 @main.command()
@@ -13,13 +15,14 @@ from bnlatent.support.errors import about
 @click.option("--grow", metavar="NODE", help="Show what each further node like this one costs.")
 @click.option("--without-hidden", is_flag=True, help="Add the direct networks, plain and exact.")
 @click.option("--data", metavar="FILE", help="Take undeclared states from this data.")
-@common.options(common.hide, common.as_json)
+@common.options(common.hide, common.reading, common.as_json)
 def count(
     networks: tuple[str, ...],
     grow: str | None,
     without_hidden: bool,
     data: str | None,
     hide: tuple[str, ...],
+    read: common.Reader,
     as_json: bool,
 ) -> None:
     """Count parameters, and say what a smaller network assumes."""
@@ -29,9 +32,8 @@ def count(
     for label, network in list(named.items()):
         if data:
             from bnlatent.data.coding import code
-            from bnlatent.data.files import read_cells
 
-            cells = read_cells(data, network)
+            cells = read(data, network)
             with about(data):
                 named[label] = network = code(network, cells, quiet=True).network
         if without_hidden and network.hidden:
@@ -62,3 +64,71 @@ def examples(name: str | None, as_json: bool) -> None:
         click.echo(files[name].read_text(encoding="utf-8"), nl=False)
     else:
         click.echo(aligned([["name", ""], *([key, each.name] for key, each in networks.items())]))
+
+
+@main.command()
+@click.argument("source", metavar="NETWORK")
+@click.argument("target", required=False)
+@click.option("--encoding", default="utf-8", help="Of NETWORK, if it is not UTF-8.")
+@common.options(common.output("The same as TARGET."), common.hide)
+def convert(
+    source: str, target: str | None, output: str | None, encoding: str, hide: tuple[str, ...]
+) -> None:
+    """Save a network in the format that TARGET's suffix names.
+
+    The suffixes are .yaml, .bif, .xmlbif, .net, .xdsl and .uai, with .gz to compress.
+    """
+    path = target or output
+    if not path or (target and output):
+        raise BnlatentError("Name one file to write, such as network.yaml.")
+    common.check_output(path, source)
+    bl.save(common.marked_network(source, hide, encoding), path)
+
+
+@main.command()
+@click.argument("source", metavar="NETWORK")
+@click.argument("data", required=False)
+@common.options(
+    common.weights, common.hide, common.observe, common.sequences, common.reading, common.as_json
+)
+def check(
+    source: str,
+    data: str | None,
+    hide: tuple[str, ...],
+    observe: tuple[str, ...],
+    read: common.Reader,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """List every problem with a network and its data, and what a fit would cost."""
+    from bnlatent.assessment.checking import Check
+    from bnlatent.data.coding import marked
+    from bnlatent.formats.files import load_listing_problems
+    from bnlatent.reporting.checks import check_data, check_text
+
+    of_network: list[str] = []
+    try:
+        network = (
+            bl.example(source)
+            if common.is_example(source)
+            else load_listing_problems(source, "utf-8", of_network)
+        )
+        hidden, observed = (common.node_names(network, names) for names in (hide, observe))
+        if data is None:
+            result = bl.check(marked(network, hidden, observed))
+        else:
+            result = bl.check(
+                network, read(data, network), hidden=hidden, observed=observed, **reading
+            )
+        result.problems = [f"{data or source}: {problem}" for problem in result.problems]
+    except BnlatentError as error:
+        result = Check([str(error)])
+    result.problems[:0] = [f"{source}: {problem}" for problem in of_network]
+    if result.problems:
+        result.cost = None
+    if as_json:
+        common.emit_json(check_data(result))
+    else:
+        click.echo(check_text(result))
+    if result.problems:
+        raise SystemExit(2)

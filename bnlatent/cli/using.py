@@ -19,7 +19,7 @@ from bnlatent.support.errors import BnlatentError, about
 @click.option(
     "--forecast", metavar="STEPS", type=int, help="Give steps ahead in place of the rows."
 )
-@common.sequences
+@common.options(common.sequences, common.reading)
 @common.options(common.output("Write the rows here."), common.hide, common.observe, common.as_json)
 def predict(
     source: str,
@@ -32,14 +32,16 @@ def predict(
     forecast: int | None,
     sequence: str | bool | None,
     time: str | None,
+    read: common.Reader,
     output: str | None,
     hide: tuple[str, ...],
     observe: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Add the probabilities of nodes' states to each row of the data."""
+    import pandas as pd
+
     from bnlatent.data.coding import code, marked
-    from bnlatent.data.files import read_cells
     from bnlatent.reporting.predictions import forecasts, with_predictions
 
     common.check_output(output, source, data)
@@ -47,7 +49,8 @@ def predict(
     hidden, observed, asked = (common.node_names(network, each) for each in (hide, observe, nodes))
     with about(source):
         network.require_tables()
-    cells = read_cells(data, network)
+    cells = read(data, network)
+    typed = read(data, network, True) if cells.isna().any(axis=None) else cells
     with about(data):
         asked = asked or list(dict.fromkeys([*network.hidden, *hidden]))
         if forecast is None:
@@ -55,6 +58,8 @@ def predict(
                 network, cells, None, hidden, observed, asked, True, sequence=sequence, time=time
             )
             frame = with_predictions(coded, asked, impute, log_likelihood, filtered, most_likely)
+            if not impute:  # codes for blanks go back as they were typed
+                frame = pd.concat([typed, frame.iloc[:, cells.shape[1] :]], axis=1)
         else:
             frame = forecasts(
                 marked(network, hidden, observed), cells, asked, forecast, sequence, time
@@ -67,14 +72,19 @@ def predict(
 @click.argument("node")
 @click.argument("evidence", metavar="[NODE=STATE]...", nargs=-1)
 @click.option("--given", "--evidence", metavar="NODE=STATE", multiple=True, help="More evidence.")
-@common.as_json
+@common.options(common.hide, common.as_json)
 def query(
-    source: str, node: str, evidence: tuple[str, ...], given: tuple[str, ...], as_json: bool
+    source: str,
+    node: str,
+    evidence: tuple[str, ...],
+    given: tuple[str, ...],
+    hide: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """Give the probability of each state of NODE, given the states of other nodes."""
     from bnlatent.reporting.text import frame_text
 
-    network, values = common.network_from(source), {}
+    network, values = common.marked_network(source, hide), {}
     for text in (*evidence, *given):
         cuts = [at for at, letter in enumerate(text) if letter == "="]
         if not cuts:
@@ -99,7 +109,9 @@ def query(
 @click.option("--steps", type=int, help="Draw N sequences of this length.")
 @click.option("--keep-hidden", is_flag=True, help="Include the hidden nodes' columns.")
 @click.option("--inputs", metavar="FILE", help="Draw one row for each row of inputs in this file.")
-@common.options(common.output("Write the rows here."), common.hide, common.seed, common.as_json)
+@common.options(
+    common.output("Write the rows here."), common.hide, common.seed, common.reading, common.as_json
+)
 def sample(
     source: str,
     rows: int | None,
@@ -111,15 +123,15 @@ def sample(
     output: str | None,
     hide: tuple[str, ...],
     seed: int,
+    read: common.Reader,
     as_json: bool,
 ) -> None:
     """Draw rows from a network."""
-    from bnlatent.data.files import read_cells
 
     common.check_output(output, source, inputs or source)
     network = common.marked_network(source, hide)
     size = next((n for n in (rows, count) if n is not None), None if inputs else 1000)
-    given = read_cells(inputs, network) if inputs else None
+    given = read(inputs, network) if inputs else None
     with about(inputs or source):
         frame = bl.sample(network, size, seed, missing, keep_hidden, inputs=given, steps=steps)
     common.emit_frame(frame, output, as_json)

@@ -81,7 +81,11 @@ def numbers_of(column: "pd.Series[Any]") -> Floats:
         values = np.array([*map(_number, texts), np.nan])
         numbers, wrong = values[positions], (np.abs(values) > _LARGEST)[positions]
     if wrong.any():
-        raise cell_error(column, int(wrong.argmax()), "is not a number. Correct it or blank it.")
+        raise cell_error(
+            column,
+            int(wrong.argmax()),
+            "is not a number. Write it without units or thousands marks.",
+        )
     return numbers
 
 

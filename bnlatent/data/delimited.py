@@ -2,7 +2,8 @@
 
 import csv
 import itertools
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,14 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bnlatent.data.columns import header_key
+from bnlatent.data.decimals import with_decimal_points
+from bnlatent.network.network import Network
 from bnlatent.support.arrays import Ints
 from bnlatent.support.errors import BnlatentError
 
 TITLE_LINES = 100
 
+_GUARDED = r"^'('*\s*[-+=@])"
 _SEPARATORS = ",;\t|"
 
 
@@ -25,15 +29,20 @@ def header_fit(cells: Sequence[str], names: set[str]) -> tuple[int, int]:
     return len(filled & names), min(len(filled), 2)
 
 
-def read_delimited(content: bytes, names: Iterable[str]) -> tuple[pd.DataFrame, str]:
-    """The cells of UTF-8 text under an index of line numbers, and the separator."""
+def read_delimited(content: bytes, network: Network) -> pd.DataFrame:
+    """The cells of UTF-8 text under an index of line numbers."""
+    if b"\0" in content[:1000]:
+        raise BnlatentError(
+            "it is not UTF-8 text. If it is text, name its encoding with encoding= "
+            "(--encoding), such as utf-16."
+        )
     if b"\n" not in content:
         content = content.replace(b"\r", b"\n")
     content += b"" if content.endswith(b"\n") else b"\n"
     ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
     starts = np.append(0, ends[:-1] + 1)
     top = [content[a:b].decode() for a, b in zip(starts[:TITLE_LINES], ends, strict=False)]
-    line, separator, header = _find_header(top, {header_key(name) for name in names})
+    line, separator, header = _find_header(top, {header_key(name) for name in network.columns})
     body = memoryview(content)[ends[line] + 1 :]
     skipped: list[str] = []
 
@@ -58,11 +67,16 @@ def read_delimited(content: bytes, names: Iterable[str]) -> tuple[pd.DataFrame, 
     except pa.ArrowInvalid:
         raise _malformed(content, line, separator, len(header)) from None
     frame: pd.DataFrame = table.to_pandas()
+    if re.search(rb"'\s*+[-+=@]", content):  # the apostrophe that keeps text from being a formula
+        frame = frame.apply(lambda column: column.str.replace(_GUARDED, r"\1", regex=True))
+        header = [re.sub(_GUARDED, r"\1", name) for name in header]
     frame.columns = pd.Index(header)
     filled: Ints = line + 2 + np.flatnonzero((ends - starts)[line + 1 :] > (b"\r\n" in content))
     if len(filled) != len(frame) or content.count(b'"') % 2:
         filled = _record_lines(content, line, separator, len(header), len(frame))
-    return frame.set_axis(pd.Index(filled, name="line")), separator
+    frame = frame.set_axis(pd.Index(filled, name="line"))
+    may_have_commas = separator != "," or b'"' in content
+    return with_decimal_points(frame, separator, network) if may_have_commas else frame
 
 
 def _find_header(lines: list[str], names: set[str]) -> tuple[int, str, list[str]]:

@@ -1,60 +1,124 @@
-"""Data files to frames, and frames to files."""
+"""Data files to frames."""
 
 import contextlib
+import itertools
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from bnlatent.data.coding import code
+from bnlatent.data.columns import Columns
 from bnlatent.data.delimited import read_delimited
-from bnlatent.data.states import distinct_values, is_missing
-from bnlatent.network.network import Network
+from bnlatent.data.states import distinct_values, is_missing, match_states, text_of
+from bnlatent.data.typed import read_labelled, read_parquet, read_workbook
+from bnlatent.network.network import Network, require_network
+from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError, about
-from bnlatent.support.files import PathLike, reading, replacing
+from bnlatent.support.files import PathLike, decoded, read_bytes, suffix_of
 
-SUFFIXES = {".csv", ".tsv", ".txt"}
+Missing: TypeAlias = Any
+"""A code, a list of codes, or a dictionary of them by column."""
+
+_WORKBOOKS, _LABELLED, _PARQUET = {".xlsx", ".xlsm"}, {".dta", ".sav", ".zsav"}, {".parquet", ".pq"}
+_UNREAD = {".xls", ".ods", ".numbers", ".zip"}
+SUFFIXES = {".csv", ".tsv", ".tab", ".txt", *_WORKBOOKS, *_LABELLED, *_PARQUET, *_UNREAD}
 
 
-def read_cells(path: PathLike, network: Network) -> pd.DataFrame:
-    """A file's cells as they stand, under an index of line numbers."""
-    with reading(path):
-        content = Path(path).read_bytes().decode("utf-8-sig").encode()
+def read_cells(
+    path: PathLike,
+    network: Network,
+    missing: Missing = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """A file's cells much as they stand. Those of text and workbooks are indexed by line."""
+    suffix, codes = suffix_of(path), _codes_by_column(network, missing)
+    content = (
+        None if suffix in _PARQUET and Path(path).is_dir() else read_bytes(path, limits.DATA_BYTES)
+    )
     with about(path):
-        frame, _ = read_delimited(content, network.columns)
-        for name, times in Counter(header.strip() for header in frame.columns).items():
+        if suffix in _UNREAD:
+            raise BnlatentError(f"{suffix} files are not read. Save it as .xlsx or .csv.")
+        if content is None or suffix in _PARQUET:
+            frame = read_parquet(content or path)
+        elif suffix in _WORKBOOKS:
+            frame = read_workbook(content, network.columns, sheet)
+        elif suffix in _LABELLED:
+            frame = read_labelled(content, suffix, network, codes, encoding)
+        else:
+            frame = read_delimited(decoded(content, encoding or "utf-8").encode(), network)
+        for name, times in Counter(str(header).strip() for header in frame.columns).items():
             if name and times > 1:
                 raise BnlatentError(f"{times} columns are named {name!r}. Rename all but one.")
+        columns = Columns(frame, network.columns)
+        for name, words in codes.items():
+            if (at := columns.position(name)) is not None:
+                frame.isetitem(at, _blanked(frame.iloc[:, at], words).array)
     return frame
 
 
-def read_data(path: PathLike, network: Network) -> pd.DataFrame:
-    """Read a data file, and check it against a network.
+def _codes_by_column(network: Network, missing: Missing) -> dict[str, list[str]]:
+    """Codes given for all columns spare those of other columns, and declared states."""
 
-    A node's column comes back under the node's name, as a categorical of its states. Other columns
-    are numbers where all their values are, and text otherwise.
+    def words(codes: Any) -> list[str]:
+        is_many = isinstance(codes, Iterable) and not isinstance(codes, str)
+        return list(map(text_of, codes if is_many else [] if codes is None else [codes]))
+
+    if isinstance(missing, Mapping):
+        for name in set(missing) - set(network.columns):
+            raise BnlatentError(f"missing names {name!r}, which is no column of the network.")
+        return {name: words(codes) for name, codes in missing.items()}
+    found: dict[str, list[str]] = {}
+    for node in network.declared() if words(missing) else ():
+        is_code = match_states(words(missing), node.states or ()) < 0
+        found |= {name: list(itertools.compress(words(missing), is_code)) for name in node.columns}
+    return found
+
+
+def _blanked(column: "pd.Series[Any]", words: list[str]) -> "pd.Series[Any]":
+    positions, texts, is_categorical = distinct_values(column)
+    is_code = match_states(texts, words) >= 0
+    if is_categorical:
+        return column.cat.remove_categories(column.cat.categories[is_code])
+    return column.mask(np.append(is_code, False)[positions])
+
+
+def read_data(
+    path: PathLike,
+    network: Network,
+    missing: Missing = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV, Excel, Parquet, Stata or SPSS, and check it against a network.
+
+    A node's column comes back under the node's name, as numbers or as a categorical of its states.
+    Other columns of text become numbers where all their values are.
+
+    missing: further codes for a blank, such as 99, for all nodes or as a dictionary by column.
+    sheet: which sheet of a workbook, where several name the nodes.
     """
-    cells = read_cells(path, network)
+    require_network(network)
+    cells = read_cells(path, network, missing, encoding, sheet)
     with about(path):
         coded = code(network, cells, quiet=True)
-    columns: dict[Any, tuple[str, Any]] = {
-        at: (str(header).strip(), None) for at, header in enumerate(cells.columns)
-    }
+    named: dict[Any, tuple[str, Any]] = {}
     for name, codes in coded.rows.codes.items():
         states = pd.Index(coded.network.states(name))
-        columns[coded.columns.position(name)] = name, pd.Categorical.from_codes(codes, states)
+        named[coded.columns.position(name)] = name, pd.Categorical.from_codes(codes, states)
     for name, numbers in coded.rows.numbers.items():
         for column, values in zip(network[name].columns, numbers.T, strict=True):
-            columns[coded.columns.position(column)] = column, values
-    frame = pd.DataFrame(
-        {
-            name or f"column {at + 1}": _natural(cells.iloc[:, at]) if values is None else values
-            for at, (name, values) in columns.items()
-            if name or (cells.iloc[:, at] != "").any()
-        }
-    )
+            named[coded.columns.position(column)] = column, values
+    columns = {}
+    for at, header in enumerate(str(header).strip() for header in cells.columns):
+        name, values = named.get(at) or (header, natural(cells.iloc[:, at]))
+        if name or not pd.isna(values).all():
+            columns[name or f"column {at + 1}"] = values
+    frame = pd.DataFrame(columns)
     filled = frame.notna()
     is_record = filled.any(axis=1)
     # Where some column is never blank, an empty row is no record; but it may be a step.
@@ -63,17 +127,15 @@ def read_data(path: PathLike, network: Network) -> pd.DataFrame:
     return frame.reset_index(drop=True)
 
 
-def _natural(column: "pd.Series[Any]") -> Any:
+def natural(column: "pd.Series[Any]") -> Any:
     """Text as numbers, unless that would change a value such as 007."""
+    if column.dtype != object and not isinstance(column.dtype, pd.StringDtype):
+        return column.array
     positions, texts, _ = distinct_values(column)
     values = pd.Series([text.strip() for text in texts], dtype="str")
-    values = values.mask(np.array([is_missing(text) for text in texts], bool))
+    numbers = values.mask(np.array([is_missing(text) for text in texts], bool))
+    values = values.mask(values == "")
     if not values.str.match(r"[-+]?(0[0-9]|[0-9]{16})", na=False).any():
         with contextlib.suppress(ValueError):
-            values = pd.to_numeric(values)
+            values = pd.to_numeric(numbers)
     return values.array.take(positions, allow_fill=True)
-
-
-def write_frame(frame: pd.DataFrame, path: PathLike) -> None:
-    with replacing(path) as scratch:
-        frame.to_csv(scratch, index=False)

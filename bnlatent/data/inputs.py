@@ -62,7 +62,8 @@ def with_new_ids(network: Network, distinct: dict[str, Distinct], quiet: bool) -
             network = wider
             if len(known) <= FEW_STATES and not quiet:
                 warn(
-                    f"Input {names[0]!r} has new values, which get the prior's mean: {listing(new)}."
+                    f"Input {names[0]!r} has new values, which get the prior's mean: "
+                    f"{listing(new)}."
                 )
     return network
 

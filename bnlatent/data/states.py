@@ -11,6 +11,7 @@ import pandas as pd
 
 from bnlatent.support.arrays import BLANK, Ints, code_type
 from bnlatent.support.errors import BnlatentError
+from bnlatent.support.spelling import text_of as text_of
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "?", ".", "<na>", "#n/a"})
 UNKNOWN = -2
@@ -33,12 +34,6 @@ class Distinct(NamedTuple):
         occurs = np.zeros(len(self.texts) + 1, bool)
         occurs[self.positions] = True
         return list(itertools.compress(self.texts, occurs))
-
-
-def text_of(value: Any) -> str:
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
 
 
 def distinct_values(column: "pd.Series[Any]") -> Distinct:

@@ -57,7 +57,7 @@ class Part(NamedTuple):
     """A distribution over the last variable of `scope`.
 
     A variable is a parent's position, the number of parents for the node itself, or any other key
-    for a helper variable with the node's states, which is in its first state whenever the node is.
+    for a helper with as many states, which is in state 0 whenever the node is in its lowest.
     """
 
     scope: tuple[Hashable, ...]
@@ -98,6 +98,13 @@ class Family:
 
     def can_share_with(self, other: "Family") -> bool:
         return self.name == other.name
+
+    def with_parent_states(self, spellings: list[dict[str, str]]) -> "Family":
+        """The same family after its parents' states are renamed."""
+        return self
+
+    def lowest_state(self, shape: Shape) -> int:
+        return 0
 
     def levels(self, shape: Shape) -> tuple[Level, ...]:
         return shape.parents

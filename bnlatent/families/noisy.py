@@ -1,12 +1,12 @@
 """Noisy-MAX and noisy-OR: each cause has an effect by itself, and the node takes the highest.
 
-The table has a row for the leak and one for each state of a parent but its first, which has no
-effect. A row is the distribution of that cause's effect. The engine gets a chain that takes in one
-effect at a time, so that work grows with the number of parents and not with their settings.
+The table has a row for the leak and one for each state of a parent but the inactive one. A row is
+the distribution of that cause's effect. The engine gets a chain that takes in one effect at a time,
+so that work grows with the number of parents and not with their settings.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from bnlatent.families.base import (
     ONE,
     ZERO,
+    Family,
     FamilyError,
     Level,
     Part,
@@ -31,37 +32,80 @@ class NoisyMax(Probabilities):
     name = "noisy-max"
     rows_are_settings = False
 
+    inactive: tuple[str, ...] = ()
+    """Each parent's state without effect, where that is not the first."""
+    highest_first: bool = False
+
     def check(self, shape: Shape) -> None:
+        if self.inactive and len(self.inactive) < len(shape.parents):
+            raise FamilyError("`inactive` must name one state for each parent.")
+        for state, (name, states) in zip(self.inactive, shape.parents, strict=False):
+            if state not in states:
+                raise FamilyError(f"`inactive` names {state!r}, which is no state of {name!r}.")
         self.levels(shape)
 
+    def can_share_with(self, other: Family) -> bool:
+        return self == other
+
+    def with_parent_states(self, spellings: list[dict[str, str]]) -> Family:
+        pairs = zip(self.inactive, spellings, strict=False)
+        return replace(self, inactive=tuple(spelling[state] for state, spelling in pairs))
+
+    def lowest_state(self, shape: Shape) -> int:
+        return len(shape.states) - 1 if self.highest_first else 0
+
+    def _inactive(self, shape: Shape, parent: int) -> int:
+        return shape.parents[parent].labels.index(self.inactive[parent]) if self.inactive else 0
+
     def levels(self, shape: Shape) -> tuple[Level, ...]:
-        return (Level("cause", term_labels("leak", shape, short=True)),)
+        parents = []
+        for parent, (name, states) in enumerate(shape.parents):
+            at = self._inactive(shape, parent)
+            parents.append(Level(name, (states[at], *states[:at], *states[at + 1 :])))
+        return (Level("cause", term_labels("leak", Shape(tuple(parents), ()), short=True)),)
+
+    def state_rows(self, shape: Shape, parent: int) -> Ints:
+        """The table's row for each state of a parent, and -1 for the inactive one."""
+        rows = term_rows(shape, parent)
+        return np.insert(np.arange(rows.start, rows.stop), self._inactive(shape, parent), -1)
+
+    def effects_by_state(self, table: Floats, shape: Shape, parent: int) -> Floats:
+        none = np.eye(1, table.shape[1], self.lowest_state(shape))
+        return np.vstack([table, none])[self.state_rows(shape, parent)]
+
+    def _rising(self, values: Any) -> Any:
+        """With the last axis from the lowest state up, or back again."""
+        return values[..., ::-1] if self.highest_first else values
 
     def parts(self, shape: Shape) -> Iterator[Part]:
         rows, states = self.dimensions(shape)
         cells, count = np.arange(rows * states).reshape(rows, states), len(shape.parents)
         higher = np.maximum.outer(np.arange(states), np.arange(states))
         highest = np.where(higher[..., None] == np.arange(states), ONE, ZERO)
+        effects = np.vstack([self._rising(cells), highest[0, 0]])
         so_far = [*(("so far", parent) for parent in range(count)), count]
         for parent in reversed(range(count)):
-            yield Part((so_far[parent], ("effect", parent), so_far[parent + 1]), highest)
-            effects = np.vstack([highest[0, 0], cells[term_rows(shape, parent)]])
-            yield Part((parent, ("effect", parent)), effects)
-        yield Part((so_far[0],), cells[0])
+            scope = so_far[parent], ("effect", parent), so_far[parent + 1]
+            yield Part(scope, self._rising(highest) if parent == count - 1 else highest)
+            yield Part((parent, ("effect", parent)), effects[self.state_rows(shape, parent)])
+        yield Part((so_far[0],), effects[0] if count else cells[0])
 
     def as_categorical(self, table: Floats, shape: Shape) -> Floats:
-        at_most = table[:1].cumsum(axis=1)
+        at_most = self._rising(table[:1]).cumsum(axis=1)
         for parent in range(len(shape.parents)):
-            effect = _effects(table, shape, parent).cumsum(axis=1)
+            effect = self._rising(self.effects_by_state(table, shape, parent)).cumsum(axis=1)
             at_most = (at_most[:, None] * effect).reshape(-1, table.shape[1])
-        return np.asarray(np.maximum(np.diff(at_most, prepend=0, axis=1), 0))
+        return np.asarray(self._rising(np.maximum(np.diff(at_most, prepend=0, axis=1), 0)))
 
     def sample(
         self, table: Floats, shape: Shape, seen: Observations, rng: np.random.Generator
     ) -> Ints:
         drawn = draw_states(table, np.zeros(len(seen), np.intp), rng)
+        higher = np.minimum if self.highest_first else np.maximum
         for parent, codes in enumerate(seen.parents):
-            drawn = np.maximum(drawn, draw_states(_effects(table, shape, parent), codes, rng))
+            drawn = higher(
+                drawn, draw_states(self.effects_by_state(table, shape, parent), codes, rng)
+            )
         return drawn
 
 
@@ -79,7 +123,3 @@ class NoisyOr(NoisyMax):
 
     def cells_of(self, row: Any, key: str) -> Any:
         return chance_as_row(row, key)
-
-
-def _effects(table: Floats, shape: Shape, parent: int) -> Floats:
-    return np.vstack([np.eye(1, table.shape[1]), table[term_rows(shape, parent)]])

@@ -1,30 +1,98 @@
-"""Loading and saving networks, and the examples that ship with the package."""
+"""Loading and saving networks in any format, and the examples that ship with the package."""
 
+import re
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from bnlatent.formats import yaml_file
 from bnlatent.network.network import Network, require_network
 from bnlatent.support import limits
-from bnlatent.support.errors import BnlatentError, about, suggestion
-from bnlatent.support.files import PathLike, reading, replacing
+from bnlatent.support.errors import BnlatentError, about, listing, suggestion
+from bnlatent.support.files import PathLike, decoded, read_bytes, suffix_of, write_bytes
+
+_WRITERS = {
+    **dict.fromkeys([".yaml", ".yml"], "yaml_file"),
+    **dict.fromkeys([".xmlbif", ".bifxml", ".xml"], "xmlbif"),
+    ".bif": "bif",
+    ".net": "hugin",
+    ".xdsl": "genie",
+    ".uai": "uai",
+}
+_TEXT_SUFFIXES = {
+    ".yaml": "yaml_file",
+    ".yml": "yaml_file",
+    ".bif": "bif",
+    ".net": "hugin",
+    ".uai": "uai",
+    ".dne": "netica",
+}
+_OPENINGS = {
+    "bif": r"(network|variable)[ \t{]",
+    "hugin": r"(net|node|class)\b(?!:)",
+    "netica": "bnet ",
+    "uai": r"(BAYES|MARKOV)\s",
+}
+_XML_ROOTS = {"bif": "xmlbif", "smile": "genie"}
 
 
-def load(path: PathLike) -> Network:
-    """Read a network from a file."""
-    with reading(path), Path(path).open(encoding="utf-8-sig") as file:
-        text = file.read(limits.FILE_BYTES + 1)
+def _module(name: str) -> Any:
+    return import_module(f"bnlatent.formats.{name}")
+
+
+def load(path: PathLike, encoding: str = "utf-8") -> Network:
+    """Read a network from YAML, BIF, XMLBIF, Hugin NET, XDSL, UAI or Netica DNE, gzipped or not."""
+    return load_listing_problems(path, encoding, None)
+
+
+def load_listing_problems(path: PathLike, encoding: str, problems: list[str] | None) -> Network:
+    """Where `problems` is a list, reading goes on after the faults that it can."""
+    content, network = read_bytes(path, limits.FILE_BYTES), None
     with about(path):
-        if len(text) > limits.FILE_BYTES:
-            raise BnlatentError(f"the file passes the limit of {limits.FILE_BYTES >> 20} MB.")
-        return yaml_file.read(text)
+        if re.match(rb"(\xef\xbb\xbf)?\s*<[?!A-Za-z]|\xff\xfe<|\xfe\xff\x00<", content):
+            root = _module("safe_xml").root_of(content)
+            if root.tag not in _XML_ROOTS:
+                raise BnlatentError(
+                    f"line {root.line}: <{root.tag}> begins neither XMLBIF nor XDSL."
+                )
+            network = _module(_XML_ROOTS[root.tag]).read(root, problems)
+        else:
+            text = decoded(content, encoding).replace("\r\n", "\n").replace("\r", "\n")
+            if sum(map(text.count, ",\n{[(")) > 2 * limits.TABLE_CELLS:
+                raise BnlatentError(f"it passes the limit of {limits.TABLE_CELLS:,} cells.")
+            network = _module(_TEXT_SUFFIXES.get(suffix_of(path)) or _guess(text)).read(
+                text, problems
+            )
+    assert isinstance(network, Network)
+    return network
+
+
+def _guess(text: str) -> str:
+    starts = {
+        name: found.start()
+        for name, opening in _OPENINGS.items()
+        if (found := re.search(f"(?m)^{opening}", text[:100_000]))
+    }
+    return min(starts, key=starts.__getitem__, default="yaml_file")
 
 
 def save(network: Network, path: PathLike) -> None:
-    """Write a network to a file. A failure leaves any earlier file as it was."""
+    """Write a network in the format that the file's suffix names, with `.gz` to compress it.
+
+    A failure leaves any earlier file as it was.
+    """
     require_network(network)
-    text = yaml_file.write(network)
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+    with about(path):
+        content = _module(writer_for(path)).write(network).encode()
+        if len(content) > limits.FILE_BYTES:
+            raise BnlatentError(f"it would pass the limit of {limits.FILE_BYTES >> 20} MB.")
+    write_bytes(path, content)
+
+
+def writer_for(path: PathLike) -> str:
+    suffix = suffix_of(path) or ".yaml"
+    if suffix not in _WRITERS:
+        raise BnlatentError(f"a network cannot be saved as {suffix}. Use {listing(_WRITERS, 10)}.")
+    return _WRITERS[suffix]
 
 
 def example_files() -> dict[str, Path]:

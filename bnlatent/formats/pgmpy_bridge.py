@@ -10,6 +10,7 @@ from bnlatent.network.tables import checked_table
 from bnlatent.network.values import Place
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError
+from bnlatent.support.spelling import text_of
 
 
 def to_pgmpy(network: Network) -> Any:
@@ -63,7 +64,7 @@ def from_pgmpy(model: Any) -> Network:
         if set(parents) != set(model.predecessors(name)):
             raise place.error("its CPD's evidence differs from its parents in the graph.")
         known = states.get(name, [0, 1] if name in latents else None)
-        declared = None if known is None else place.names(known)
+        declared = None if known is None else place.names([text_of(state) for state in known])
         nodes.append(Node(str(name), declared, tuple(map(str, parents)), hidden=name in latents))
     network = Network(nodes, "" if model.name in (None, "unknown") else str(model.name))
     tables: dict[BlockId, Floats] = {
@@ -81,7 +82,7 @@ def table_of_cpd(cpd: Any, network: Network) -> Floats:
         raise place.error("its CPD's evidence differs from its parents in the graph.")
     values = np.asarray(cpd.values, float).transpose([list(axes).index(each) for each in wanted])
     for axis, each in enumerate(wanted):
-        theirs = {str(state): at for at, state in enumerate(cpd.state_names[axes[each]])}
+        theirs = {text_of(state): at for at, state in enumerate(cpd.state_names[axes[each]])}
         if set(theirs) != set(network.states(each)):
             raise place.error(f"its CPD names other states of {each!r} than the rest of the model.")
         values = values.take([theirs[state] for state in network.states(each)], axis)

@@ -14,6 +14,8 @@ from bnlatent.support.errors import BnlatentError, DeclarationError
 # YAML would take the braces of `[x{i}]` for a mapping, so private-use characters stand in.
 _BRACED = re.compile(f"{ranges.RANGE.pattern}|{ranges.INDEX.pattern}")
 _OPEN, _CLOSE = "\U0010fff0", "\U0010fff1"
+_MOST_PROBLEMS = 100
+_TABLE_KEYS = {"table", "initial", "fixed", "min", "max", "prior", "confidence"}
 _STRAY_MARKS = {
     "\t": "Indent with spaces, not tabs.",
     "\xa0": "Replace the non-breaking spaces here with ordinary ones.",
@@ -52,17 +54,40 @@ class _Open:
             self.key, self.content.lines[value] = value, line
 
 
-def read(text: str) -> Network:
+def read(text: str, problems: list[str] | None) -> Network:
     try:
         content = _parse(_BRACED.sub(lambda found: _OPEN + found[0][1:-1] + _CLOSE, text))
     except yaml.MarkedYAMLError as error:
         raise BnlatentError(_syntax_message(error, text)) from None
     except yaml.YAMLError as error:
         raise BnlatentError(f"this is not a YAML file: {str(error).splitlines()[0]}.") from None
-    try:
-        return Network.from_dict(content)
-    except DeclarationError as error:
-        raise BnlatentError(f"line {_line_of(error.path, content)}: {error}") from None
+    doubtful: set[str] = set()  # nodes whose tables may look wrong only for an earlier fault
+    while True:
+        try:
+            return Network.from_dict(content)
+        except DeclarationError as error:
+            message = f"line {_line_of(error.path, content)}: {error}"
+            if (
+                problems is None
+                or len(problems) >= _MOST_PROBLEMS
+                or not _left_out(error.path, content)
+            ):
+                raise BnlatentError(message) from None
+            node, key = [*error.path, "", ""][1:3]
+            if node not in doubtful or key not in _TABLE_KEYS:
+                problems.append(message)
+            if key not in _TABLE_KEYS:
+                doubtful.add(node)
+
+
+def _left_out(path: tuple[str, ...], content: Any) -> bool:
+    """Take a faulty key out, so that reading can go on to the next fault."""
+    keys = path[:3]
+    if len(keys) == 2 or keys[:1] in ((), ("format",)) or keys == ("nodes",):
+        return False
+    for key in keys[:-1]:
+        content = content.get(key) if isinstance(content, dict) else None
+    return isinstance(content, dict) and content.pop(keys[-1], None) is not None
 
 
 def write(network: Network) -> str:

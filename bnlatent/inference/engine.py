@@ -87,6 +87,13 @@ class Engine:
         leaves = sum(leaf.slots * leaf.size * leaf.cost for leaf in self._arena.leaves)
         return sum(tape.terms for tape in tapes) + leaves
 
+    @property
+    def bytes(self) -> int:
+        """What the tapes and one thread's arena take."""
+        tapes = [stretch.tape for group in self.groups for stretch in group]
+        kept = sum(tape.program.ops.nbytes + 12 * len(tape.roots) for tape in tapes)
+        return kept + max(16 * tape.end + 4 * tape.index_size for tape in tapes)
+
     @cached_property
     def groups(self) -> list[list[Stretch]]:
         groups = self._planning.groups()

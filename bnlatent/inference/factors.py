@@ -116,7 +116,8 @@ class FactorGraph:
         if (name, key) not in self.variables:
             child = self.variables[self.variable(name)]
             if name not in self._at_first and child.codes is not None:
-                self._at_first[name] = np.where(child.codes == 0, 0, BLANK).astype(np.int8)
+                lowest = self.network[name].family.lowest_state(self.network.shape(name))
+                self._at_first[name] = np.where(child.codes == lowest, 0, BLANK).astype(np.int8)
             self.variables[name, key] = Variable(name, child.states, self._at_first.get(name))
         return name, key
 

@@ -19,6 +19,7 @@ from bnlatent.support.errors import BnlatentError, listing
 from bnlatent.support.machine import free_memory, thread_count
 
 _TAPE_WORK = 2**21
+_VERY_MANY_ROWS = 2_000_000
 _GROUP_WORK = 60_000
 _MOST_GROUPS = 32
 _ROOMY_CELLS = 2**23
@@ -64,7 +65,9 @@ class Planning:
 
     def stretches(self, group: slice, by_row: bool) -> Iterator[Stretch]:
         share = (group.stop - group.start) / len(self._graph.rows)
-        waiting = self._cut(group, math.ceil(self.work * share / _TAPE_WORK))[::-1]
+        # On very many rows, longer tapes share more contractions, and so take less memory.
+        each = _TAPE_WORK * (2 if len(self._graph.rows) > _VERY_MANY_ROWS else 1)
+        waiting = self._cut(group, math.ceil(self.work * share / each))[::-1]
         tables: list[Ints] = [np.empty(2**22, np.int32), np.empty(2**20, np.int32)]
         while waiting:
             rows = waiting.pop()

@@ -15,7 +15,7 @@ _MOST_LISTED_STATES = 6
 
 class Rule(Enum):
     GIVEN = "states keep the meaning that the network's own tables, bounds or priors give them"
-    CAUSE = "the first state is the one without effect on its noisy-OR or noisy-MAX children"
+    CAUSE = "states keep the meaning that noisy-OR or noisy-MAX gives them: one has no effect"
     ORDERED = "states are ordered so that the first goes with its children's first or lowest values"
 
 

@@ -1,5 +1,6 @@
 """The mapping in a network file, to a network and back."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
@@ -36,16 +37,31 @@ def declared_network(mapping: Any) -> Network:
 
     nodes: list[Node] = []
     origins: dict[str, tuple[str, dict[str, Any]]] = {}
-    arcs = states = 0
-    for key, entry in entries.items():
-        place = top / "nodes" / key
-        fields = _fields(entry, place)
-        for place_in_range, node in enumerate(_nodes(key, fields, place)):
+    totals: Counter[str] = Counter()
+    read = {key: _fields(entry, top / "nodes" / key) for key, entry in entries.items()}
+    lists: set[int] = set()
+    for key, fields in read.items():  # before anything is built, so that a refusal is quick
+        place, states = top / "nodes" / key, fields.get("states", ())
+        size = ranges.size(key, place)
+        given = [
+            name
+            for each in ("parents", "previous", "columns")
+            for name in _as_list(fields.get(each, ()))
+        ]
+        totals.update(nodes=size, arcs=size * sum(ranges.size(str(name), place) for name in given))
+        if not is_list(states):
+            totals["states"] += _state_count(states, place / "states")
+        elif id(states) not in lists:
+            lists.add(id(states))
+            totals["states"] += len(states)
+        totals["table_cells"] += (
+            size * _leaves(fields.get("table", ())) * (size > 1 and "shared" not in fields)
+        )
+        _check_limits(place, **totals)
+    for key, fields in read.items():
+        for node in _nodes(key, fields, top / "nodes" / key):
             nodes.append(node)
             origins[node.name] = key, fields
-            arcs += len(node.parents)
-            states += 0 if place_in_range else len(node.states or ())
-            _check_limits(place, nodes=len(nodes), arcs=arcs, states=states)
     try:
         network = Network(nodes, name, description)
         return _with_fixed_cells(network.with_tables(_tables(network, origins)))
@@ -60,6 +76,20 @@ def _check_limits(place: Place, **totals: int) -> None:
         most = getattr(limits, kind.upper())
         if total > most:
             raise place.error(f"the network passes the limit of {most:,} {kind.replace('_', ' ')}.")
+
+
+def _as_list(value: Any) -> Any:
+    return value if is_list(value) else [value]
+
+
+def _leaves(value: Any) -> int:
+    if isinstance(value, Mapping):
+        return len(value) * _leaves(next(iter(value.values()), ()))
+    return len(_as_list(value))
+
+
+def _state_count(value: Any, place: Place) -> int:
+    return place.whole(value, limits.NUMBERED_STATES, "a list such as [no, yes], or a number")
 
 
 def _is_empty(value: Any) -> bool:
@@ -77,8 +107,7 @@ def _fields(entry: Any, place: Place) -> dict[str, Any]:
 
 def _states(value: Any, place: Place) -> tuple[str, ...]:
     if not is_list(value):
-        count = place.whole(value, limits.STATES, "a list such as [no, yes], or a number")
-        return tuple(map(str, range(count)))
+        return tuple(map(str, range(_state_count(value, place))))
     if not len(value):
         raise place.error("`states` is empty. List them, or leave the key out.")
     return place.names(value)
@@ -138,7 +167,11 @@ def _tables(
     for owner in network.ties:
         key, fields = origins[owner]
         for table in (table for table in network[owner].keys if table in fields):
-            block, place = network.block(owner, table), Place(("nodes", key, table))
+            place = Place(("nodes", key, table))
+            for each in network[owner].around:
+                if not network[each].states and not network[each].is_numeric:
+                    raise place.error(f"it has a table, so declare the `states` of {each!r}.")
+            block = network.block(owner, table)
             tables[block.id] = read_table(fields[table], block, place)
             cells += tables[block.id].size
             _check_limits(place, table_cells=cells)

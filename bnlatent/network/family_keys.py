@@ -6,11 +6,13 @@ from typing import Any
 
 from bnlatent.families import FAMILIES, Family, FamilyError
 from bnlatent.network import ranges
-from bnlatent.network.values import Place
+from bnlatent.network.values import Place, is_list
 from bnlatent.support.errors import suggestion
 
 _FIELDS = {
     "trials": "trials",
+    "inactive": "inactive",
+    "highest_first": "highest_first",
     "columns": "measures",
     "covariance": "covariance",
     "shared_covariance": "shared_covariance",
@@ -38,7 +40,9 @@ def _option(key: str, value: Any, place: Place, index: str | None) -> Any:
         return place.names([ranges.with_index(name, index) for name in names])
     if key == "covariance":
         return _choice(value, ["full", "diagonal"], place)
-    if key == "shared_covariance":
+    if key == "inactive":
+        return tuple(map(place.text, value if is_list(value) else [value]))
+    if key in ("shared_covariance", "highest_first"):
         return place.flag(value)
     text = place.text(value)
     is_number = text.replace(".", "").lstrip("-").isdecimal()

@@ -10,21 +10,27 @@ RANGE = re.compile(r"\{([0-9]{1,15})\.\.([0-9]{1,15})\}")
 INDEX = re.compile(r"\{i(?: *([-+]) *([0-9]{1,15}))?\}")
 
 
-def members(name: str, place: Place) -> list[tuple[str, str | None]]:
-    """Each name in a range with its index as written; a plain name has no index."""
+def size(name: str, place: Place) -> int:
     found = list(RANGE.finditer(name))
-    if not found:
-        return [(name, None)]
     if len(found) > 1:
         raise place.error(f"{name!r} holds two ranges. Declare one range at a time.")
-    first, last = found[0].groups()
-    if int(last) < int(first):
+    count = int(found[0][2]) - int(found[0][1]) + 1 if found else 1
+    if count < 1:
         raise place.error(f"the range {found[0][0]} runs backwards. Put the lower end first.")
-    if int(last) - int(first) >= limits.NODES:
+    if count > limits.NODES:
         raise place.error(f"the range {found[0][0]} passes the limit of {limits.NODES:,} nodes.")
-    before, after = name[: found[0].start()], name[found[0].end() :]
+    return count
+
+
+def members(name: str, place: Place) -> list[tuple[str, str | None]]:
+    """Each name in a range with its index as written; a plain name has no index."""
+    found, count = RANGE.search(name), size(name, place)
+    if not found:
+        return [(name, None)]
+    first = found[1]
+    before, after = name[: found.start()], name[found.end() :]
     width = len(first) if first.startswith("0") else 1
-    indices = [f"{index:0{width}}" for index in range(int(first), int(last) + 1)]
+    indices = [f"{index:0{width}}" for index in range(int(first), int(first) + count)]
     return [(before + index + after, index) for index in indices]
 
 

@@ -14,7 +14,9 @@ _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 
 
 def is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | range) or np.ndim(value) > 0
+    return isinstance(value, list | tuple | range) or (
+        not isinstance(value, str | Mapping) and np.ndim(value) > 0
+    )
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,9 @@ class Place:
 
     def error(self, problem: str) -> DeclarationError:
         is_node = len(self.path) > 1 and self.path[0] == "nodes"
-        return DeclarationError(f"node {self.path[1]!r}: " * is_node + problem, self.path)
+        return DeclarationError(
+            (f"node {self.path[1]!r}: {problem}") if is_node else problem, self.path
+        )
 
     def _expected(self, kind: str, value: object) -> DeclarationError:
         inner = self.path[2:] or self.path

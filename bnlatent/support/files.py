@@ -1,8 +1,12 @@
 """Reading and writing files without losing any."""
 
+import gzip
+import io
+import itertools
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,15 +17,57 @@ from bnlatent.support.errors import BnlatentError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
-@contextmanager
-def reading(path: PathLike) -> Iterator[None]:
-    """Turn the ways in which reading a file can fail into clear errors."""
+_CHUNK = 2**24
+
+
+def suffix_of(path: PathLike) -> str:
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def read_bytes(path: PathLike, most: int) -> bytes:
+    """A file's content, unpacked if it is gzipped."""
+    if not isinstance(path, str | os.PathLike):
+        raise BnlatentError(f"Expected the path of a file, not a {type(path).__name__}.")
+    too_large = BnlatentError(f"{path}: unpacked, it passes the limit of {most >> 20:,} MB.")
     try:
-        yield
-    except OSError as error:
-        raise BnlatentError(f"{path}: cannot be read: {error.strerror or error}.") from None
-    except UnicodeError:
-        raise BnlatentError(f"{path}: the text is not UTF-8. Save the file as UTF-8.") from None
+        with Path(path).open("rb") as file:
+            if os.fstat(file.fileno()).st_size > most:
+                raise too_large
+            content = b"".join(
+                itertools.islice(iter(lambda: file.read(_CHUNK), b""), most // _CHUNK + 1)
+            )
+        size = len(content)
+        if content.startswith(b"\x1f\x8b"):
+            with gzip.GzipFile(fileobj=io.BytesIO(content)) as packed:
+                size = packed.seek(most + 1)  # which measures it without holding it
+            content = gzip.decompress(content) if size <= most else b""
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise BnlatentError(f"{path}: cannot be read: {reason}.") from None
+    if size > most:
+        raise too_large
+    return content
+
+
+def decoded(content: bytes, encoding: str) -> str:
+    try:
+        return content.decode(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise BnlatentError(f"{encoding!r} is no encoding. Try cp1252 or utf-16.") from None
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise BnlatentError(
+            f"line {line}: the text is not in the encoding {encoding.upper()}. Save "
+            "it as UTF-8, or "
+            "name its encoding with encoding= (--encoding), such as cp1252 or utf-16."
+        ) from None
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    """Gzipped where the name says so."""
+    is_packed = Path(path).suffix.lower() == ".gz"
+    with replacing(path) as scratch:
+        scratch.write_bytes(gzip.compress(content, 6, mtime=0) if is_packed else content)
 
 
 @contextmanager

@@ -1,0 +1,132 @@
+"""Everything that is wrong with a network and its data at once, and what a fit would cost."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.data.coding import Coded, code
+from bnlatent.data.columns import Columns, row_name
+from bnlatent.data.rows import Rows
+from bnlatent.data.states import UNKNOWN, distinct_values, match_states
+from bnlatent.inference.pieces import pieces
+from bnlatent.learning.fitting import usable_rows
+from bnlatent.learning.model import Model
+from bnlatent.network.counting import count
+from bnlatent.network.network import Network, require_network
+from bnlatent.network.node import Node
+from bnlatent.support.errors import BnlatentError, listing
+
+
+class Cost(NamedTuple):
+    rows: int
+    pieces: int
+    seconds: float
+    """Of one iteration on one core, roughly."""
+    megabytes: float
+
+
+@dataclass
+class Check:
+    problems: list[str] = field(default_factory=list)
+    parameters: int | None = None
+    columns: pd.DataFrame | None = None
+    """For each node with a column: its blanks, and the states that no row has."""
+    cost: Cost | None = None
+
+
+def check(network: Network, data: pd.DataFrame | None = None, **reading: Any) -> Check:
+    """`reading` takes `weights`, `hidden`, `observed`, `sequence` and `time`, as `fit` does."""
+    require_network(network)
+    result = Check()
+    try:
+        if data is None:
+            if all(node.states or node.is_numeric for node in network.declared()):
+                result.parameters = count(network).total
+                result.cost = _cost(network, _one_full_row(network))
+            return result
+        coded = code(network, data, **reading)
+        result.parameters, result.columns = count(coded.network).total, _columns(coded)
+        result.cost = _cost(coded.network, usable_rows(coded.network, coded.rows))
+    except BnlatentError as error:
+        alone = [] if data is None else _column_problems(network, data, reading)
+        is_listed = any(str(error)[:40] == each[:40] for each in alone)
+        result.problems = [str(error)] * (not is_listed) + alone
+    return result
+
+
+def _column_problems(network: Network, data: pd.DataFrame, reading: dict[str, Any]) -> list[str]:
+    """Each column tried by itself, so that a fault in one hides none in another."""
+    problems, spared = (
+        [],
+        {*network.hidden, *reading.get("hidden", ())} - {*reading.get("observed", ())},
+    )
+    for node in (node for node in network.declared() if node.name not in spared):
+        alone = Node(node.name, node.states, input=node.input, numeric=node.numeric)
+        alone = replace(alone, family=node.family) if node.family.is_numeric else alone
+        others = [header for header in data if header in network and header != node.name]
+        try:
+            code(Network([alone]), data.drop(columns=others), quiet=True)
+        except BnlatentError as error:
+            problems.append(f"{error}{_other_values(node, data)}")
+    if reading.get("weights") is not None:
+        try:
+            code(
+                Network([Node("\0", ("",), hidden=True)]),
+                data,
+                reading["weights"],
+                needs_inputs=True,
+            )
+        except BnlatentError as error:
+            problems.append(str(error))
+    return problems
+
+
+def _other_values(node: Node, data: pd.DataFrame) -> str:
+    column = Columns(data.loc[:, ~data.columns.duplicated()], [node.name]).get(node.name)
+    if column is None or not node.states:
+        return ""
+    positions, texts, _ = distinct_values(column)
+    wrong = np.flatnonzero(np.append(match_states(texts, node.states) == UNKNOWN, False)[positions])
+    firsts = wrong[np.sort(np.unique(positions[wrong], return_index=True)[1])][1:21]
+    others = [f"{texts[positions[at]]!r} ({row_name(column.index, at)})" for at in firsts]
+    return (
+        f" In all, {len(wrong):,} rows have unknown "
+        f"values{': also ' * bool(others)}{listing(others, 20)}." * (len(wrong) > 1)
+    )
+
+
+def _columns(coded: Coded) -> pd.DataFrame:
+    network, rows = coded.network, coded.rows.take(coded.places)
+    found: dict[str, tuple[int, str]] = {}
+    for node in network.declared():
+        if node.name in rows.numbers:
+            blanks = np.isnan(rows.numbers[node.name]).sum(axis=0).tolist()
+            found |= {name: (number, "") for name, number in zip(node.columns, blanks, strict=True)}
+        elif node.name in rows.codes:
+            seen = np.bincount(
+                rows.codes[node.name] + np.intp(1), minlength=len(node.states or ()) + 1
+            )
+            found[node.name] = int(seen[0]), listing(np.array(node.states)[seen[1:] == 0])
+        elif node.name in coded.empty_columns:
+            found[node.name] = len(rows), ""
+    index = pd.Index(list(found), name="column")
+    return pd.DataFrame(list(found.values()), index, pd.Index(["blanks", "unused_states"]))
+
+
+def _one_full_row(network: Network) -> Rows:
+    """Or two steps. The last state is the costly one for a noisy node."""
+    size, seen = 1 + network.is_dynamic, [node for node in network.declared() if not node.hidden]
+    codes = {node.name: np.full(size, len(node.states) - 1) for node in seen if node.states}
+    numbers = {node.name: np.zeros((size, len(node.columns))) for node in seen if node.is_numeric}
+    extras = {node.name: np.ones(size) for node in seen if node.family.extra_column}
+    return Rows(np.ones(size), codes, numbers, extras, np.arange(size) == 0 if size > 1 else None)
+
+
+def _cost(network: Network, rows: Rows) -> Cost:
+    models = [
+        Model(network, piece.rows(network, rows)[0], piece.nodes) for piece in pieces(network, rows)
+    ]
+    seconds = sum(model.step_seconds for model in models)
+    return Cost(len(rows), len(models), seconds, sum(m.engine.bytes for m in models) / 2**20)

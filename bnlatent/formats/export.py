@@ -1,0 +1,138 @@
+"""A network as the formats of other tools can hold it: plain tables under names they can spell."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+
+from bnlatent.families.noisy import NoisyMax
+from bnlatent.formats.sketch import NAMES_PROPERTY
+from bnlatent.network.network import Network
+from bnlatent.network.node import Node
+from bnlatent.support.arrays import Floats
+from bnlatent.support.errors import BnlatentError, listing, warn
+
+IDENTIFIER = r"[A-Za-z][A-Za-z0-9_]*"
+
+
+class Abilities(NamedTuple):
+    title: str
+    node_names: str
+    """A pattern for the names that the format can spell."""
+    state_names: str
+    has_properties: bool = True
+    needs_tables: bool = False
+    has_noisy_max: bool = False
+
+
+@dataclass
+class Exported:
+    name: str
+    states: list[str]
+    parents: "list[Exported]"
+    properties: dict[str, str]
+    node: Node
+    table: Floats | None = None
+
+    def rows(self, between: str = " ") -> list[str]:
+        assert self.table is not None
+        return [between.join(map(repr, row)) for row in self.table.tolist()]
+
+
+def exported(network: Network, abilities: Abilities) -> tuple[Exported, list[Exported]]:
+    """The network's title and its nodes. Warns of what is lost, and refuses what would be wrong."""
+    network.require_static(f"Saving as {abilities.title}", "Save it as YAML.")
+    for node in (node for node in network.declared() if node.is_numeric):
+        raise BnlatentError(
+            f"{abilities.title} cannot hold the numbers of node {node.name!r}. Save it as YAML."
+        )
+    names = _spelled(network.nodes, abilities.node_names, "n")
+    nodes = {}
+    for node, name in zip(network.declared(), names, strict=True):
+        states = _spelled(network.states(node.name), abilities.state_names, "s")
+        marks = {key: "true" for key in ("hidden", "input") if getattr(node, key)}
+        nodes[node.name] = Exported(name, states, [], marks | _kept_names(node, name, states), node)
+    for each in nodes.values():
+        each.parents = [nodes[parent] for parent in each.node.parents]
+        each.table = _table(network, each.node, abilities)
+    if lost := list(_losses(list(nodes.values()), abilities)):
+        warn(f"{abilities.title} cannot hold {'; '.join(lost)}. YAML holds everything.")
+    about = Node(network.name, (), description=network.description)
+    (title,) = _spelled([network.name or "unknown"], IDENTIFIER, "n")
+    kept = _kept_names(about, title if network.name else "", [])
+    return Exported(title, [], [], kept, about), list(nodes.values())
+
+
+def _spelled(names: Iterable[str], pattern: str, prefix: str) -> list[str]:
+    allowed, given = re.compile(pattern).fullmatch, list(names)
+    taken, spelled = {name for name in given if allowed(name)}, []
+    for number, name in enumerate(given):
+        if not allowed(name):
+            name = re.sub(r"[^A-Za-z0-9_]", "_", name)
+            name = name if allowed(name) else f"{prefix}_{name}"
+            while name in taken:
+                name += f"_{number}"
+            taken.add(name)
+        spelled.append(name)
+    return spelled
+
+
+def _kept_names(node: Node, name: str, states: list[str]) -> dict[str, str]:
+    pairs = zip(states, node.states or (), strict=True)
+    kept = {
+        "name": {name: node.name} if name != node.name else None,
+        "states": {written: meant for written, meant in pairs if written != meant},
+        "description": node.description,
+    }
+    if not any(kept.values()):
+        return {}
+    text = quote(json.dumps({key: value for key, value in kept.items() if value}), safe="")
+    return {NAMES_PROPERTY: text.replace("~", "%7E").replace("%", "~")}  # % starts a comment in NET
+
+
+def stays_noisy(node: Node, abilities: Abilities) -> bool:
+    """GeNIe's noisy-MAX lists the highest state first, and others cannot be put that way."""
+    return (
+        abilities.has_noisy_max and isinstance(node.family, NoisyMax) and node.family.highest_first
+    )
+
+
+def _table(network: Network, node: Node, abilities: Abilities) -> Floats | None:
+    if node.input:
+        return np.full((1, len(node.states or ())), 1 / len(node.states or ()))
+    if network.block(node.name).table is None and not abilities.needs_tables:
+        return None
+    if stays_noisy(node, abilities):
+        return network.values(node.name)
+    return network.as_categorical(node.name)
+
+
+def _losses(nodes: list[Exported], abilities: Abilities) -> Iterable[str]:
+    kinds = {
+        "ties, so each node gets a copy": [n for n in nodes if n.node.same_as],
+        "constraints and priors": [n for n in nodes if n.node.knowledge],
+        "families, so nodes get full tables": [
+            n
+            for n in nodes
+            if n.node.family.name != "categorical" and not stays_noisy(n.node, abilities)
+        ],
+        "inputs, so other tools see a uniform table": [n for n in nodes if n.node.input],
+    }
+    if abilities.has_properties:
+        renamed = [n for n in nodes if (n.name, *n.states) != (n.node.name, *(n.node.states or ()))]
+        kinds["some names, so other tools see them respelled"] = renamed
+    else:
+        kinds["hidden marks"] = [n for n in nodes if n.node.hidden]
+        numbered = [(f"var_{at}", *map(str, range(len(n.states)))) for at, n in enumerate(nodes)]
+        kinds["names, so nodes and states are numbered"] = [
+            n
+            for n, names in zip(nodes, numbered, strict=True)
+            if (n.node.name, *(n.node.states or ())) != names
+        ]
+    for kind, affected in kinds.items():
+        if affected:
+            yield f"{kind} ({listing((each.node.name for each in affected), 3)})"
