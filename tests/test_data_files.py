@@ -135,3 +135,22 @@ def test_check_describes_good_data(run, patients):
     assert report["columns"]["smoking"] == {"blanks": 0, "unused_states": "yes"}
     assert report["columns"]["fatigue"]["blanks"] == patients.fatigue.isna().sum()
     assert report["cost"]["seconds"] > 0 and not report["problems"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,a\n1,1\n2,0\n3,1\nTotal,2\n", "line 5 looks like a row of totals"),
+        ("id,a\n1,high\n2,high.\n", "both 'high' and 'high.'"),
+        ("id,a\n", "no rows"),
+    ],
+)
+def test_slips_that_would_make_new_states_are_named(tmp_path, text, cause):
+    (tmp_path / "d.csv").write_text(text)
+    with pytest.raises(bl.BnlatentError, match=cause):
+        bl.read_data(tmp_path / "d.csv", network(a={}))
+
+
+def test_both_ways_to_write_an_accent_are_one_state(tmp_path):
+    (tmp_path / "d.csv").write_text("a\ncaf\u00e9\ncafe\u0301\ntea\n", encoding="utf-8")
+    assert bl.read_data(tmp_path / "d.csv", network(a={}))["a"].cat.codes.tolist() == [0, 0, 1]

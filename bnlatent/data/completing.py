@@ -26,9 +26,16 @@ def _found_states(
 ) -> tuple[str, ...]:
     columns = [distinct[name] for name in names if name in distinct]
     states = states_from(columns)
+    rows = sum(len(column.positions) for column in columns)
+    if columns and not rows:
+        raise BnlatentError("the data has no rows.")
     if not states:
         raise BnlatentError(f"node {names[0]!r} has no values to take states from. Declare them.")
-    rows = sum(len(column.positions) for column in columns)
+    for state in (s for s in states if s[-1] == "." and s[:-1] in states[:FEW_STATES]):
+        raise BnlatentError(
+            f"column {names[0]!r} has both {state[:-1]!r} and {state!r}. Spell them alike, or "
+            "declare its `states` if both are meant."
+        )
     is_like_ids = len(states) > FEW_STATES or len(states) > max(20, rows // 2)
     if is_like_ids and not all(network[name].input for name in names):
         raise BnlatentError(

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from bnlatent.data.coding import code
-from bnlatent.data.columns import Columns
+from bnlatent.data.columns import Columns, row_name
 from bnlatent.data.delimited import read_delimited
-from bnlatent.data.states import distinct_values, is_missing, match_states, text_of
+from bnlatent.data.states import distinct_values, folded, is_missing, match_states, text_of
 from bnlatent.data.typed import read_labelled, read_parquet, read_workbook
 from bnlatent.network.network import Network, require_network
 from bnlatent.support import limits
@@ -25,6 +25,7 @@ Missing: TypeAlias = Any
 
 _WORKBOOKS, _LABELLED, _PARQUET = {".xlsx", ".xlsm"}, {".dta", ".sav", ".zsav"}, {".parquet", ".pq"}
 _UNREAD = {".xls", ".ods", ".numbers", ".zip"}
+_TOTALS = {"total", "totals", "grand total", "sum"}
 SUFFIXES = {".csv", ".tsv", ".tab", ".txt", *_WORKBOOKS, *_LABELLED, *_PARQUET, *_UNREAD}
 
 
@@ -54,11 +55,34 @@ def read_cells(
         for name, times in Counter(str(header).strip() for header in frame.columns).items():
             if name and times > 1:
                 raise BnlatentError(f"{times} columns are named {name!r}. Rename all but one.")
-        columns = Columns(frame, network.columns)
-        for name, words in codes.items():
-            if (at := columns.position(name)) is not None:
-                frame.isetitem(at, _blanked(frame.iloc[:, at], words).array)
+        _refuse_totals(frame, network)
+    return without_codes(frame, network, missing)
+
+
+def without_codes(frame: pd.DataFrame, network: Network, missing: Missing) -> pd.DataFrame:
+    """The frame with blanks in place of further codes for them."""
+    columns, frame = Columns(frame, network.columns), frame.copy(deep=False)
+    for name, words in _codes_by_column(network, missing).items():
+        if (at := columns.position(name)) is not None:
+            frame.isetitem(at, _blanked(frame.iloc[:, at], words).array)
     return frame
+
+
+def _refuse_totals(frame: pd.DataFrame, network: Network) -> None:
+    """A row of sums at the foot of a sheet would count as a case."""
+    if frame.index.name != "line" or len(frame) < 2:
+        return
+    declared = {state for node in network.declared() for state in node.states or ()}
+    columns = Columns(frame, network.columns)
+    used = [at for name in network.columns if (at := columns.position(name)) is not None]
+    for row in range(max(len(frame) - 3, 1), len(frame)):
+        cells = frame.iloc[row].fillna("").tolist()
+        for at, cell in enumerate(cells):
+            is_label = folded(cell).rstrip(":") in _TOTALS and cell not in declared
+            is_used = is_label and any(cells[each].strip() for each in used)
+            if is_used and (frame.iloc[:, at] == cell).sum() == 1:
+                where = row_name(frame.index, row)
+                raise BnlatentError(f"{where} looks like a row of totals ({cell!r}). Delete it.")
 
 
 def _codes_by_column(network: Network, missing: Missing) -> dict[str, list[str]]:
