@@ -4,8 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bnlatent import plot as plot
     from bnlatent.assessment.checking import check as check
     from bnlatent.assessment.comparison import compare as compare
+    from bnlatent.assessment.dependence import residuals as residuals
+    from bnlatent.assessment.differences import diff as diff
+    from bnlatent.assessment.goodness import goodness_of_fit as goodness_of_fit
+    from bnlatent.assessment.identification import identify as identify
+    from bnlatent.assessment.resampling import bootstrap as bootstrap
+    from bnlatent.assessment.selection import select as select
     from bnlatent.data.files import read_data as read_data
     from bnlatent.formats.files import example as example
     from bnlatent.formats.files import load as load
@@ -25,6 +32,7 @@ if TYPE_CHECKING:
     from bnlatent.network.counting import count as count
     from bnlatent.network.direct import without_hidden as without_hidden
     from bnlatent.network.network import Network as Network
+    from bnlatent.reporting.page import report as report
     from bnlatent.support.errors import BnlatentError as BnlatentError
     from bnlatent.support.errors import BnlatentWarning as BnlatentWarning
 
@@ -34,6 +42,12 @@ __version__ = "0.1.0"
 _MODULES = {
     "assessment.checking": ["check"],
     "assessment.comparison": ["compare"],
+    "assessment.dependence": ["residuals"],
+    "assessment.differences": ["diff"],
+    "assessment.goodness": ["goodness_of_fit"],
+    "assessment.identification": ["identify"],
+    "assessment.resampling": ["bootstrap"],
+    "assessment.selection": ["select"],
     "data.files": ["read_data"],
     "formats.files": ["example", "load", "save"],
     "formats.pgmpy_bridge": ["from_pgmpy"],
@@ -52,6 +66,7 @@ _MODULES = {
     "network.counting": ["count"],
     "network.direct": ["without_hidden"],
     "network.network": ["Network"],
+    "reporting.page": ["report"],
     "support.errors": ["BnlatentError", "BnlatentWarning"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
@@ -59,7 +74,7 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("pgmpy", "sklearn"):
+    if name in ("pgmpy", "plot", "sklearn"):
         return import_module(f"bnlatent.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'bnlatent' has no attribute {name!r}")

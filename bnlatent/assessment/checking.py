@@ -11,7 +11,7 @@ from bnlatent.data.columns import Columns, row_name
 from bnlatent.data.rows import Rows
 from bnlatent.data.states import UNKNOWN, distinct_values, match_states
 from bnlatent.inference.pieces import pieces
-from bnlatent.learning.fitting import usable_rows
+from bnlatent.learning.fitting import usable_places
 from bnlatent.learning.model import Model
 from bnlatent.network.counting import count
 from bnlatent.network.network import Network, require_network
@@ -48,7 +48,8 @@ def check(network: Network, data: pd.DataFrame | None = None, **reading: Any) ->
             return result
         coded = code(network, data, **reading)
         result.parameters, result.columns = count(coded.network).total, _columns(coded)
-        result.cost = _cost(coded.network, usable_rows(coded.network, coded.rows))
+        usable = usable_places(coded.network, coded.rows)
+        result.cost = _cost(coded.network, coded.rows.take(usable))
     except BnlatentError as error:
         alone = [] if data is None else _column_problems(network, data, reading)
         is_listed = any(str(error)[:40] == each[:40] for each in alone)

@@ -1,7 +1,8 @@
 """Fits networks to the same data and scores them."""
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -32,11 +33,7 @@ def scored(
     **reading: Any,
 ) -> list[dict[str, Any]]:
     options = Options(seed, starts)
-    _require_same_columns({name: _modelled(network) for name, network in networks.items()})
-    coded = {}
-    for name, network in networks.items():
-        with about(name):
-            coded[name] = code(network, data, **reading)
+    coded = coded_alike(networks, data, **reading)
     scores = []
     with monitoring(shown=True, interruptible=False) as monitor:
         for each in coded.values():
@@ -46,10 +43,22 @@ def scored(
             }
             if folds:
                 score["cv_log_likelihood"] = cross_validated(
-                    each, fit.rows, folds, options, monitor
+                    each.network, fit.rows, folds, options, monitor
                 )
             scores.append(score | {"converged": fit.converged})
     return scores
+
+
+def coded_alike(
+    networks: Mapping[str, Network], data: pd.DataFrame, **reading: Any
+) -> dict[str, Coded]:
+    """The data coded for each of some networks whose likelihoods can be compared."""
+    _require_same_columns({name: _modelled(network) for name, network in networks.items()})
+    coded = {}
+    for name, network in networks.items():
+        with about(name):
+            coded[name] = code(network, data, **reading)
+    return coded
 
 
 def _modelled(network: Network) -> set[str]:
@@ -73,7 +82,7 @@ def _require_same_columns(columns: Mapping[str, set[str]]) -> None:
 
 
 def cross_validated(
-    coded: Coded, rows: Rows, folds: int, options: Options, monitor: Monitor
+    network: Network, rows: Rows, folds: int, options: Options, monitor: Monitor
 ) -> float:
     """The total log-likelihood of all rows, each under a fit that did not see it.
 
@@ -81,26 +90,62 @@ def cross_validated(
     """
     require_whole("folds", folds, 2)
     unit = min(1.0, float(rows.weights.mean()))
-    options, total = replace(options, prior=options.prior or FOLD_PRIOR * unit), 0.0
-    begins = np.ones(len(rows), bool) if rows.first is None else rows.first
-    if rows.weights[begins].sum() < 2 * unit:
+    options = replace(options, prior=options.prior or FOLD_PRIOR * unit, thorough=False)
+    weights = rows.case_weights
+    if weights.sum() < 2 * unit:
         return math.nan
-    for of_cases in _fold_weights(rows.weights[begins], folds, generator(options.seed)):
-        held_out = of_cases[begins.cumsum() - 1]
-        kept = rows.weights - held_out
-        if not kept.any():
+
+    def score(held_out: Floats) -> float:
+        if not (weights - held_out).any():
             return math.nan
-        training = replace(rows, weights=kept).take(kept > 0)
-        network = fit_rows(coded.network, training, options, monitor).network
-        total += float(
-            held_out[held_out > 0] @ row_log_likelihoods(network, rows.take(held_out > 0))
-        )
-    return total
+        if not held_out.any():
+            return 0.0
+        fitted = fit_rows(network, rows.reweighted(weights - held_out), options, monitor).network
+        return _total(fitted, rows.reweighted(held_out))
+
+    return sum(map(score, fold_weights(rows, folds, generator(options.seed))))
 
 
-def _fold_weights(weights: Floats, folds: int, rng: np.random.Generator) -> list[Floats]:
+def held_out_by_size(
+    networks: Mapping[str, Network],
+    data: pd.DataFrame,
+    sizes: Iterable[int] | None,
+    repeats: int,
+    seed: int,
+    **reading: Any,
+) -> pd.DataFrame:
+    """(size, network): the mean log-likelihood of a case in a held-out third of the data."""
+    require_whole("repeats", repeats, 1)
+    coded, rng = coded_alike(networks, data, **reading), generator(seed)
+    rows = next(iter(coded.values())).rows
+    held_out = fold_weights(rows, 3, rng)[0]
+    rest = rows.case_weights - held_out
+    copies = (rest if rows.has_counts else rest > 0).astype(np.int64)
+    most = int(copies.sum())
+    sizes = np.geomspace(min(30, max(most, 1)), max(most, 1), 6) if sizes is None else list(sizes)
+    sizes = sorted({round(size) for size in sizes})
+    if not held_out.any() or not sizes or sizes[0] < 1 or sizes[-1] > most:
+        raise BnlatentError(f"Sizes must lie from 1 to the {most:,} cases that are not held out.")
+    totals = {name: dict.fromkeys(sizes, 0.0) for name in coded}
+    options = Options(seed, prior=FOLD_PRIOR, thorough=False)
+    with monitoring(shown=True, interruptible=False) as monitor:
+        for size, _ in itertools.product(sizes, range(repeats)):
+            taken = rng.multivariate_hypergeometric(copies, size) * rest / np.maximum(copies, 1)
+            for name, each in coded.items():
+                training = each.rows.reweighted(taken * size / taken.sum())
+                fitted = fit_rows(each.network, training, options, monitor).network
+                totals[name][size] += _total(fitted, each.rows.reweighted(held_out))
+    return pd.DataFrame(totals) / repeats / float(held_out.sum())
+
+
+def _total(network: Network, rows: Rows) -> float:
+    return float(rows.weights @ row_log_likelihoods(network, rows))
+
+
+def fold_weights(rows: Rows, folds: int, rng: np.random.Generator) -> list[Floats]:
     """Whole weights are counts of cases, which go to folds one by one. Others keep a row whole."""
-    if weights.max() > 1 and weights.max() < 2**53 and (weights == weights.round()).all():
+    weights = rows.case_weights
+    if weights.max() > 1 and rows.has_counts:
         return list(rng.multinomial(weights.astype(np.int64), [1 / folds] * folds).T.astype(float))
     fold = rng.permutation(len(weights)) % folds
     return [weights * (fold == number) for number in range(min(folds, len(weights)))]

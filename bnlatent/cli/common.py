@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import click
 
 import bnlatent as bl
-from bnlatent.support.errors import BnlatentError, BnlatentWarning
+from bnlatent.support.errors import BnlatentError, BnlatentWarning, about
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,6 +59,9 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON for p
 seed = click.option("--seed", type=int, default=0, show_default=True)
 weights = click.option("--weights", metavar="COLUMN", help="How many cases each row stands for.")
 starts = click.option("--starts", type=int, help="Make this many runs in place of the full search.")
+folds = click.option(
+    "--folds", default=5, show_default=True, help="Of cross-validation; 0 for none."
+)
 hide = click.option("--hide", metavar="NODE", multiple=True, help="Treat a node as hidden.")
 observe = click.option(
     "--observe", metavar="NODE", multiple=True, help="Use a hidden node's column."
@@ -135,6 +138,16 @@ def marked_network(argument: str, hide: Iterable[str] = (), encoding: str = "utf
     return marked(network, node_names(network, hide))
 
 
+def with_states_from(network: "Network", data: str | None, read: Reader) -> "Network":
+    if data is None:
+        return network
+    from bnlatent.data.coding import code
+
+    cells = read(data, network)
+    with about(data):
+        return code(network, cells, quiet=True).network
+
+
 def labelled_networks(arguments: Iterable[str], hide: Iterable[str] = ()) -> "dict[str, Network]":
     """Networks under their files' names. `hide` applies to those that have the node."""
     from bnlatent.data.coding import marked
@@ -159,6 +172,24 @@ def check_output(path: str | None, *sources: str) -> None:
     for source in sources:
         if Path(path).exists() and Path(source).exists() and Path(path).samefile(source):
             raise BnlatentError(f"{path} is also an input of this command. Choose another output.")
+
+
+def check_table_output(path: str | None, *sources: str) -> None:
+    if path is not None:
+        from bnlatent.data.writing import check_suffix
+
+        check_output(path, *sources)
+        check_suffix(path)
+
+
+def emit_table(table: "pd.DataFrame", path: str | None, as_json: bool, **style: Any) -> None:
+    """A table of results is shown whether or not it is also saved."""
+    from bnlatent.reporting.text import frame_text
+
+    if path or as_json:
+        emit_frame(table.reset_index(allow_duplicates=True), path, as_json)
+    if not as_json:
+        click.echo(frame_text(table, **style))
 
 
 def emit_frame(frame: "pd.DataFrame", path: str | None, as_json: bool) -> None:

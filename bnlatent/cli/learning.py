@@ -6,42 +6,30 @@ from typing import Any
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common
+from bnlatent.cli import common, fitting
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError, about
-
-_INTERRUPTED = 130
 
 
 @main.command()
 @click.argument("source", metavar="NETWORK")
 @click.argument("data")
-@common.options(common.output("Save the fitted network here."), common.weights)
-@common.options(
-    common.hide, common.observe, common.seed, common.starts, common.sequences, common.reading
-)
-@click.option("--prior", type=float, help="A pseudo-count for every cell.")
-@click.option("--max-iter", type=int, help="The most iterations of one run.")
-@click.option(
-    "--tol", type=float, help="Converge when less than this is to be gained for each row."
-)
-@click.option(
-    "--accelerate/--no-accelerate", default=True, help="Without it, EM is the textbook's."
-)
-@common.as_json
+@common.options(common.output("Save the fitted network here."), fitting.fitter)
+@click.option("--intervals", is_flag=True, help="Show standard errors and 95% intervals.")
+@common.options(fitting.cluster, common.as_json)
 def fit(
     source: str,
     data: str,
     output: str | None,
-    hide: tuple[str, ...],
-    observe: tuple[str, ...],
+    intervals: bool,
+    cluster: str | None,
     as_json: bool,
-    read: common.Reader,
-    **settings: Any,
+    fit_to: fitting.Fitter,
 ) -> None:
     """Learn a network's tables from data. Ctrl-C gives the best fit so far."""
     from bnlatent.formats.files import writer_for
     from bnlatent.reporting.summary import figures, tables_text
+    from bnlatent.reporting.text import frame_text
 
     common.check_output(output, data)
     writer = writer_for(output or "")
@@ -50,28 +38,28 @@ def fit(
         network.is_dynamic or any(n.is_numeric for n in network.declared())
     ):
         raise BnlatentError(f"{output}: only YAML can hold sequences and numeric nodes.")
-    hidden, observed = (common.node_names(network, names) for names in (hide, observe))
-    given = {key: value for key, value in settings.items() if value is not None}
-    cells = read(data, network)
-    with about(data):
-        result = bl.fit(network, cells, hidden=hidden, observed=observed, **given)
+    result = fit_to(network, data)
     if output:
         bl.save(result.network, output)
+    is_wanted = (intervals or cluster) and not result.interrupted
+    table = result.intervals(cluster=cluster) if is_wanted else None
     if as_json:
-        common.emit_json(figures(result))
+        more = {} if table is None else {"intervals": table.reset_index().to_dict("records")}
+        common.emit_json(figures(result) | more)
     else:
-        click.echo(f"{result.summary()}\n\n{tables_text(result.network)}")
+        shown = tables_text(result.network) if table is None else frame_text(table)
+        click.echo(f"{result.summary()}\n\n{shown}")
     if not result.converged:
         click.echo("Warning: the fit has not converged.", err=True)
-    if result.interrupted:
-        raise SystemExit(_INTERRUPTED)
+    fitting.exit_if_interrupted(result)
 
 
 @main.command()
 @click.argument("networks", metavar="NETWORK... [DATA]", nargs=-1, required=True)
 @click.option("--data", metavar="FILE", help="The data, if it is not the last argument.")
-@click.option("--folds", default=5, show_default=True, help="For cross-validation; 0 for none.")
 @common.options(
+    common.folds,
+    common.output("Write the table here."),
     common.weights,
     common.hide,
     common.seed,
@@ -84,16 +72,17 @@ def compare(
     networks: tuple[str, ...],
     data: str | None,
     hide: tuple[str, ...],
+    output: str | None,
     as_json: bool,
     read: common.Reader,
     **given: Any,
 ) -> None:
     """Set networks side by side. With data, fit and score each."""
     from bnlatent.data.files import SUFFIXES
-    from bnlatent.reporting.text import frame_text
 
     if data is None and len(networks) > 1 and SUFFIXES & {*Path(networks[-1].lower()).suffixes}:
         networks, data = networks[:-1], networks[-1]
+    common.check_table_output(output, *networks, data or networks[0])
     named = common.labelled_networks(networks, hide)
     if data is None:
         table = bl.compare(named)
@@ -101,7 +90,4 @@ def compare(
         cells = read(data, next(iter(named.values())))
         with about(data):
             table = bl.compare(named, cells, **given)
-    if as_json:
-        common.emit_json(table.reset_index().to_dict("records"))
-    else:
-        click.echo(frame_text(table, decimals=2))
+    common.emit_table(table, output, as_json, decimals=2)

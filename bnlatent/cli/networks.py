@@ -7,7 +7,7 @@ import click
 import bnlatent as bl
 from bnlatent.cli import common
 from bnlatent.cli.common import main
-from bnlatent.support.errors import BnlatentError, about
+from bnlatent.support.errors import BnlatentError
 
 
 @main.command()
@@ -30,12 +30,7 @@ def count(
 
     named = common.labelled_networks(networks, hide)
     for label, network in list(named.items()):
-        if data:
-            from bnlatent.data.coding import code
-
-            cells = read(data, network)
-            with about(data):
-                named[label] = network = code(network, cells, quiet=True).network
+        named[label] = network = common.with_states_from(network, data, read)
         if without_hidden and network.hidden:
             named[f"{label} direct"] = bl.without_hidden(network)
             named[f"{label} exact"] = bl.without_hidden(network, exact=True)

@@ -3,7 +3,7 @@
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common
+from bnlatent.cli import common, fitting
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError, about
 
@@ -44,7 +44,7 @@ def predict(
     from bnlatent.data.coding import code, marked
     from bnlatent.reporting.predictions import forecasts, with_predictions
 
-    common.check_output(output, source, data)
+    common.check_table_output(output, source, data)
     network = common.network_from(source)
     hidden, observed, asked = (common.node_names(network, each) for each in (hide, observe, nodes))
     with about(source):
@@ -72,19 +72,24 @@ def predict(
 @click.argument("node")
 @click.argument("evidence", metavar="[NODE=STATE]...", nargs=-1)
 @click.option("--given", "--evidence", metavar="NODE=STATE", multiple=True, help="More evidence.")
-@common.options(common.hide, common.as_json)
+@click.option("--data", metavar="FILE", help="Fit to this data, and add bootstrap intervals.")
+@click.option("--draws", default=200, show_default=True, help="Of the bootstrap.")
+@common.options(fitting.cluster, fitting.fitter, common.as_json)
 def query(
     source: str,
     node: str,
     evidence: tuple[str, ...],
     given: tuple[str, ...],
-    hide: tuple[str, ...],
+    data: str | None,
+    draws: int,
+    cluster: str | None,
+    fit_to: fitting.Fitter,
     as_json: bool,
 ) -> None:
     """Give the probability of each state of NODE, given the states of other nodes."""
     from bnlatent.reporting.text import frame_text
 
-    network, values = common.marked_network(source, hide), {}
+    network, values = common.network_from(source), {}
     for text in (*evidence, *given):
         cuts = [at for at, letter in enumerate(text) if letter == "="]
         if not cuts:
@@ -93,6 +98,14 @@ def query(
         if text[:cut] in values:
             raise BnlatentError(f"{text[:cut]!r} is given twice. Give it once.")
         values[text[:cut]] = text[cut + 1 :]
+    if data is not None:
+        result = fit_to(network, data)
+        fitting.exit_if_interrupted(result)
+        bl.query(result.network, node, values)  # a faulty question is refused before the draws
+        resampled = bl.bootstrap(result, draws, seed=result.options.seed or 0, cluster=cluster)
+        common.emit_table(resampled.query(node, values), None, as_json)
+        return
+    fitting.refuse_options("--data", "draws", "cluster")
     with about(source):
         answer = bl.query(network, node, values)
     if as_json:
@@ -128,7 +141,7 @@ def sample(
 ) -> None:
     """Draw rows from a network."""
 
-    common.check_output(output, source, inputs or source)
+    common.check_table_output(output, source, inputs or source)
     network = common.marked_network(source, hide)
     size = next((n for n in (rows, count) if n is not None), None if inputs else 1000)
     given = read(inputs, network) if inputs else None

@@ -30,6 +30,25 @@ class Rows:
     def __len__(self) -> int:
         return len(self.weights)
 
+    @property
+    def cases(self) -> Ints:
+        """For each row, the number of its case: its sequence, or else itself."""
+        return np.arange(len(self)) if self.first is None else self.first.cumsum() - 1
+
+    @property
+    def case_weights(self) -> Floats:
+        return self.weights if self.first is None else self.weights[self.first]
+
+    @property
+    def has_counts(self) -> bool:
+        """Whether all weights are whole numbers."""
+        return bool(self.weights.max() < 2**53 and (self.weights == self.weights.round()).all())
+
+    def reweighted(self, case_weights: Floats) -> "Rows":
+        """The cases that have a weight above zero, with that weight."""
+        weights = case_weights[self.cases].astype(float)
+        return replace(self, weights=weights).take(weights > 0)
+
     def take(self, chosen: Ints | Bools | slice) -> "Rows":
         return Rows(
             self.weights[chosen],

@@ -150,6 +150,18 @@ class Family:
         """A state, or a row of numbers, for each row in which all the parents are known."""
         raise NotImplementedError
 
+    def generic(self, shape: Shape, rng: np.random.Generator) -> Floats:
+        """A random table of moderate values, with no coincidences among them."""
+        raise NotImplementedError
+
+    def gradient(self, table: Floats, statistics: Floats) -> Floats:
+        """Of the log-likelihood in each cell, from the statistics that the scorer gathers."""
+        raise NotImplementedError
+
+    def positive_columns(self, shape: Shape) -> slice:
+        """The columns that cannot be negative."""
+        return slice(None)
+
     def parts(self, shape: Shape) -> Iterator[Part]:
         """Children first. A family without parts has a scorer."""
         return iter(())

@@ -29,6 +29,10 @@ class Probabilities(Family):
     def count_free(self, free: Bools) -> int:
         return int(np.maximum(free.sum(axis=1) - 1, 0).sum())
 
+    def generic(self, shape: Shape, rng: np.random.Generator) -> Floats:
+        table = rng.gamma(0.7, size=self.dimensions(shape)) + 0.05
+        return np.asarray(table / table.sum(axis=1, keepdims=True))
+
     def checked(self, table: Floats, shape: Shape) -> Floats:
         refuse_rows(table < 0, "holds a negative number. Probabilities lie from 0 to 1.")
         sums = table.sum(axis=1)

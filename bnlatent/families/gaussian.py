@@ -159,6 +159,27 @@ class Gaussian(Family):
         means = spread_out(table[:, : self.width])
         return means if means.any() else spread_out(table[:, self.width : 2 * self.width])
 
+    def generic(self, shape: Shape, rng: np.random.Generator) -> Floats:
+        table, width = np.zeros(self.dimensions(shape)), self.width
+        table[:, :width] = rng.normal(0, 1.5, (len(table), width))
+        variances = rng.uniform(0.5, 2, (1 if self.shared_covariance else len(table), width))
+        table[:, width : 2 * width] = variances
+        return table
+
+    def gradient(self, table: Floats, statistics: Floats) -> Floats:
+        width = self.width
+        spreads, sums = table[:, width:], statistics[:, :width]
+        excess = statistics[:, width:-1] - statistics[:, -1:] * spreads
+        if not self.is_full:
+            return np.hstack([sums / spreads, excess / spreads / spreads / 2])
+        inverses = np.linalg.inv(self.matrices(spreads))
+        rest = self.spreads(inverses @ self.matrices(excess) @ inverses)
+        rest[:, :width] /= 2  # a covariance stands twice in its matrix, and a variance once
+        return np.hstack([(inverses @ sums[..., None])[..., 0], rest])
+
+    def positive_columns(self, shape: Shape) -> slice:
+        return slice(self.width, 2 * self.width)
+
     def scorer(self, shape: Shape, seen: Observations) -> Scorer:
         from bnlatent.families.gaussian_fitting import Densities
 

@@ -94,14 +94,19 @@ class Moments(Estimator):
         table[:, width:] *= rng.uniform(0.2, 1)
         return table
 
+    def with_prior(self, table: Floats, statistics: Floats) -> Floats:
+        (prior, confidence), width = self.knowledge[2:], self._family.width
+        if prior is None:
+            return statistics
+        apart = prior[:, :width] - table[:, :width]
+        products = prior[:, width:] + self._outer(apart, apart)
+        return np.asarray(
+            statistics + confidence * np.hstack([apart, products, np.ones((len(table), 1))])
+        )
+
     def update(self, table: Floats, statistics: Floats) -> Update:
-        family, width = self._family, self._family.width
-        lower, upper, prior, confidence = self.knowledge
-        sums, products, cases = statistics[:, :width], statistics[:, width:-1], statistics[:, -1:]
-        if prior is not None:
-            apart = prior[:, :width] - table[:, :width]
-            sums, cases = sums + confidence * apart, cases + confidence
-            products = products + confidence * (prior[:, width:] + self._outer(apart, apart))
+        family, width, (lower, upper) = self._family, self._family.width, self.knowledge[:2]
+        sums, products, cases = np.hsplit(self.with_prior(table, statistics), [width, -1])
         is_reached, cases = cases > UNREACHED, np.maximum(cases, UNREACHED)
         means = table[:, :width] + is_reached * sums / cases
         means = np.clip(means, lower[:, :width], upper[:, :width])

@@ -60,6 +60,16 @@ class Logit(Family):
         lower[:, 0] = upper[:, 0] = 0
         return lower, upper
 
+    def generic(self, shape: Shape, rng: np.random.Generator) -> Floats:
+        spread = 1.5 / np.sqrt(len(shape.parents) + 1)
+        return self.checked(rng.normal(0, spread, self.dimensions(shape)), shape)
+
+    def gradient(self, table: Floats, statistics: Floats) -> Floats:
+        return np.insert(statistics[: table[:, 1:].size].reshape(len(table), -1), 0, 0, axis=1)
+
+    def positive_columns(self, shape: Shape) -> slice:
+        return slice(0)
+
     def scorer(self, shape: Shape, seen: Observations) -> Scorer:
         return _Regression(shape, seen)
 

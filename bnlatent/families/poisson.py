@@ -35,6 +35,12 @@ class Poisson(Family):
     def positions(self, table: Floats, shape: Shape) -> Floats:
         return spread_out(table)
 
+    def generic(self, shape: Shape, rng: np.random.Generator) -> Floats:
+        return rng.uniform(0.5, 8, self.dimensions(shape))
+
+    def gradient(self, table: Floats, statistics: Floats) -> Floats:
+        return np.asarray(statistics[:, 1:] / np.maximum(table, 1e-300) - statistics[:, :1])
+
     def scorer(self, shape: Shape, seen: Observations) -> Scorer:
         features = np.column_stack([np.ones(len(seen)), seen.values])
         constants = -log_factorial(seen.values[:, 0])
@@ -67,11 +73,14 @@ class _Means(Estimator):
         drawn = rng.choice(self._values, self.scale.shape, p=self._chances)
         return np.asarray(drawn + self.scale * rng.uniform(0.05, 0.5, drawn.shape))
 
+    def with_prior(self, table: Floats, statistics: Floats) -> Floats:
+        prior, confidence = self.knowledge[2:]
+        return statistics if prior is None else statistics + confidence * np.insert(prior, 0, 1, 1)
+
     def update(self, table: Floats, statistics: Floats) -> Update:
         lower, upper, prior, confidence = self.knowledge
-        cases, events, log_prior = statistics[:, :1] + confidence, statistics[:, 1:], 0.0
+        (cases, events), log_prior = np.hsplit(self.with_prior(table, statistics), 2), 0.0
         if prior is not None:
-            events = events + confidence * prior
             with np.errstate(divide="ignore"):
                 logs = np.log(np.divide(table, prior, out=np.ones_like(table), where=prior > 0))
             log_prior = confidence * float((prior * logs + prior - table)[lower < upper].sum())

@@ -82,6 +82,10 @@ class Estimator:
         """A random table in the range of the data; without `rng`, one that fits it as a whole."""
         raise NotImplementedError
 
+    def with_prior(self, table: Floats, statistics: Floats) -> Floats:
+        """The statistics with those of the cases that the prior stands for."""
+        return statistics
+
     def update(self, table: Floats, statistics: Floats) -> Update:
         raise NotImplementedError
 

@@ -1,9 +1,9 @@
 """The E-step: from theta to the log-likelihood and the expected counts."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from bnlatent.inference.tape import PADDING, Tape
 from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.machine import in_parallel
+
+_Plan: TypeAlias = Sequence[Iterable[Stretch]]
 
 _CONSTANTS = np.array([0.0, 1.0])
 
@@ -94,30 +96,42 @@ class Engine:
         kept = sum(tape.program.ops.nbytes + 12 * len(tape.roots) for tape in tapes)
         return kept + max(16 * tape.end + 4 * tape.index_size for tape in tapes)
 
+    @property
+    def work(self) -> float:
+        """A rough bound on `terms` that needs no planning."""
+        return self._planning.work
+
+    def _plan(self, by_row: bool) -> _Plan:
+        """Groups of tapes, each made when it is reached."""
+        return [self._planning.stretches(rows, by_row) for rows in self._planning.groups()]
+
     @cached_property
     def groups(self) -> list[list[Stretch]]:
-        groups = self._planning.groups()
-        return in_parallel(lambda rows: list(self._planning.stretches(rows, False)), groups)
+        return in_parallel(list, self._plan(False))
+
+    @cached_property
+    def _groups_by_row(self) -> list[list[Stretch]]:
+        return in_parallel(list, self._plan(True))
 
     def expect(self, theta: Floats, keep_plan: bool = True) -> Expectation:
         """With `keep_plan=False`, each tape is dropped once it has run."""
-        result = None
-        for as_logs in (self._needs_logs, True):
-            if result is None or math.isnan(result.log_likelihood):
-                groups = self.groups if keep_plan else [
-                    self._planning.stretches(rows, False) for rows in self._planning.groups()
-                ]  # fmt: skip
-                result = self._expect(theta, groups, as_logs)
-        assert result is not None
-        return result
+        return self._safely(theta, lambda: self.groups if keep_plan else self._plan(False))
 
-    def row_log_likelihoods(self, theta: Floats) -> Floats:
+    def expect_in(self, theta: Floats, rows: slice) -> Expectation:
+        """The same for some rows alone, which must be whole sequences."""
+        return self._safely(theta, lambda: [self._planning.stretches(rows, False)])
+
+    def _safely(self, theta: Floats, plan: Callable[[], _Plan]) -> Expectation:
+        result = self._expect(theta, plan(), self._needs_logs)
+        return self._expect(theta, plan(), True) if math.isnan(result.log_likelihood) else result
+
+    def row_log_likelihoods(self, theta: Floats, keep_plan: bool = False) -> Floats:
         """Each row's own log-likelihood. In a sequence, only their sum has a meaning."""
         shared, result = self._shared(theta, True), np.empty(self._rows)
 
-        def score(group: slice) -> None:
+        def score(group: Iterable[Stretch]) -> None:
             space = self._workspace(shared)
-            for stretch in self._planning.stretches(group, True):
+            for stretch in group:
                 self._run_forward(theta, stretch, space, True)
                 assert stretch.root_ends is not None
                 terms, sizes = (
@@ -126,8 +140,10 @@ class Engine:
                 )
                 owners = np.repeat(np.arange(len(sizes)), sizes)
                 result[stretch.rows] = np.bincount(owners, terms, len(sizes))
+            self._idle.append(space)
 
-        in_parallel(score, self._planning.groups())
+        in_parallel(score, self._groups_by_row if keep_plan else self._plan(True))
+        self._idle.append(shared)
         return result
 
     def _workspace(self, shared: _Workspace | None = None) -> _Workspace:
@@ -163,9 +179,7 @@ class Engine:
         space.forward(stretch.tape, logs)
         return taken_out
 
-    def _expect(
-        self, theta: Floats, groups: Sequence[Iterable[Stretch]], as_logs: bool
-    ) -> Expectation:
+    def _expect(self, theta: Floats, groups: _Plan, as_logs: bool) -> Expectation:
         shared, size, prelude = self._shared(theta, as_logs), self._arena.size, self._arena.prelude
 
         def run(group: Iterable[Stretch]) -> Expectation:

@@ -1,5 +1,6 @@
 """Drawing rows from a network."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from bnlatent.families import FamilyError
 from bnlatent.families.scored import Observations
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Node, TableKey
-from bnlatent.support.arrays import BLANK, Floats, code_type
+from bnlatent.support.arrays import BLANK, Bools, Floats, code_type
 from bnlatent.support.errors import BnlatentError, require_whole
 from bnlatent.support.machine import free_memory
 
@@ -60,27 +61,41 @@ def sample(
     ):
         raise BnlatentError(f"{n:,} rows do not fit in memory. Draw them in parts, by seed.")
     rng = generator(seed)
-    values, extras = _input_values(network, n, inputs, rng), _extras(network, inputs)
+    values, extras = input_values(network, n, inputs, rng), _extras(network, inputs)
     first, columns = None, dict[str, Any]()
     if steps or network.is_dynamic:
         owners, times = np.divmod(np.arange(n), steps or n + 1)
         first, columns = times == 0, {"sequence": owners, "time": times} if steps else {}
+    values = drawn_values(network, n, values, extras, first, rng)
+    columns |= {str(network[name].family.extra_column): each for name, each in extras.items()}
+    for node in network.declared():
+        if keep_hidden or not node.hidden:
+            share = 0 if node.hidden or node.input else missing
+            columns |= _columns(network, node, values[node.name], share, rng)
+    return pd.DataFrame(columns, pd.RangeIndex(n) if inputs is None else inputs.index, copy=False)
+
+
+def drawn_values(
+    network: Network,
+    n: int,
+    inputs: Mapping[str, Any],
+    extras: Mapping[str, Floats],
+    first: Bools | None,
+    rng: np.random.Generator,
+) -> dict[str, Any]:
+    """Every node's codes or numbers in n rows."""
+    values = dict(inputs)
     if first is not None and network.is_dynamic:
         from bnlatent.inference.chains import draw_chains
 
         values |= draw_chains(network, values, first, rng)
     for name in (name for name in network.order if name not in values):
         node = network[name]
-        drawn = [_drawn(network, node, key, values, extras, n, rng) for key in node.keys]
+        drawn = [_drawn(network, node, key, values, extras.get(name), n, rng) for key in node.keys]
         if first is not None and node.previous:
             drawn[1][first] = drawn[0][first]
         values[name] = drawn[-1]
-    columns |= extras
-    for node in network.declared():
-        if keep_hidden or not node.hidden:
-            share = 0 if node.hidden or node.input else missing
-            columns |= _columns(network, node, values[node.name], share, rng)
-    return pd.DataFrame(columns, pd.RangeIndex(n) if inputs is None else inputs.index, copy=False)
+    return values
 
 
 def generator(seed: int | None, *purpose: int) -> np.random.Generator:
@@ -95,7 +110,7 @@ def _drawn(
     node: Node,
     key: TableKey,
     values: dict[str, Any],
-    extras: dict[str, Floats],
+    extra: Floats | None,
     n: int,
     rng: np.random.Generator,
 ) -> Any:
@@ -103,7 +118,6 @@ def _drawn(
         np.roll(values[name].ravel(), lag) if lag else values[name].ravel()
         for name, lag in node.conditions(key)
     ]
-    extra = extras.get(node.family.extra_column or "")
     seen = Observations(np.broadcast_to(1.0, n), parents, np.zeros((n, 0)), extra)
     try:
         return node.family.sample(
@@ -125,7 +139,7 @@ def _columns(
     return dict(zip(node.columns, values.T, strict=True))
 
 
-def _input_values(
+def input_values(
     network: Network, n: int, inputs: pd.DataFrame | None, rng: np.random.Generator
 ) -> dict[str, Any]:
     nodes = [node for node in network.declared() if node.input]
@@ -142,12 +156,12 @@ def _input_values(
 
 
 def _extras(network: Network, inputs: pd.DataFrame | None) -> dict[str, Floats]:
-    names = [column for node in network.declared() if (column := node.family.extra_column)]
+    names = {n.name: column for n in network.declared() if (column := n.family.extra_column)}
     if not names:
         return {}
     if inputs is None:
         raise BnlatentError(
-            f"Sampling needs the column {names[0]!r}. Give it in inputs= (--inputs)."
+            f"Sampling needs the column {min(names.values())!r}. Give it in inputs= (--inputs)."
         )
-    columns = Columns(inputs, names)
-    return {name: numbers_of(columns.required(name, " to take trials from")) for name in names}
+    columns = Columns(inputs, names.values())
+    return {n: numbers_of(columns.required(c, " to take trials from")) for n, c in names.items()}

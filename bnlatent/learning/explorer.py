@@ -37,6 +37,8 @@ class Found(NamedTuple):
     tries: int
     hits: int
     """How many of the tries reached the best value."""
+    histories: Sequence[list[float]] = ()
+    """Of every run."""
 
 
 class Explorer:
@@ -46,7 +48,7 @@ class Explorer:
         self.model, self.rng = model, rng
         self._options, self._monitor = options, monitor
         self.groups = state_groups(model.network, model.layout, model.elusive)
-        self._runs: list[list[float]] = []
+        self.histories: list[list[float]] = []
         # Weights that add up to little, such as shares, shrink every difference with them.
         self.unit = min(1.0, model.weight / 100)
 
@@ -60,7 +62,7 @@ class Explorer:
 
     def run(self, theta: Floats) -> Run:
         run = Run(self.model, theta, self._options, self._monitor)
-        self._runs.append(run.history)
+        self.histories.append(run.history)
         return run
 
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -68,7 +70,7 @@ class Explorer:
         return in_parallel(work, items) if is_heavy else [work(item) for item in items]
 
     def spent(self) -> float:
-        return sum(map(len, self._runs)) * self.model.step_seconds
+        return sum(map(len, self.histories)) * self.model.step_seconds
 
     def settled(self, run: Run) -> Run:
         return run.advance(_LAST_LAP, _SLACK * self.unit)
@@ -77,7 +79,7 @@ class Explorer:
         best = max(runs, key=lambda run: run.merit)
         least = (best.merit[0], best.objective - _SAME_VALUE * self.unit)
         hits = sum(run.merit >= least for run in runs)
-        return Found(best, len(runs), hits)
+        return Found(best, len(runs), hits, self.histories)
 
     def explore(self, start: Floats | None, least: float, most: float) -> Found:
         """Make tries until enough agree, spending between `least` and `most` seconds."""
@@ -89,7 +91,7 @@ class Explorer:
             if self.spent() < least or (least and self.model.space.estimators):
                 for run in tries[-2:]:
                     run.advance(4 * _LAST_LAP, _SAME_VALUE * self.unit / 100)
-            best, _, hits = self.best_of(tries)
+            best, _, hits, _ = self.best_of(tries)
             agreed = hits >= AGREEING_TRIES and self.spent() >= least and not best.step.collapsed
             if agreed or self.spent() >= most or len(tries) == _MOST_TRIES:
                 break

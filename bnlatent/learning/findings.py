@@ -10,6 +10,8 @@ from bnlatent.learning.symmetry import StateGroup
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import listing, plural
 
+EMPTY_STATE, EQUAL_STATES = "is empty: no row is in it", "ended up equal"
+
 _EMPTY_SHARE = 1e-4
 _EMPTY_CASES = 0.5
 _EQUAL = 2e-3
@@ -45,10 +47,10 @@ def of_result(model: Model, step: Step, groups: list[StateGroup]) -> Iterator[st
         is_empty = (shares < _EMPTY_SHARE) & (shares * model.weight < _EMPTY_CASES)
         if is_empty.any() and not is_empty.all():
             names = listing(np.array(group.states)[is_empty])
-            yield f"State {names} of {_subject(group)} is empty: no row is in it. Use fewer states."
+            yield f"State {names} of {_subject(group)} {EMPTY_STATE}. Use fewer states."
         if alike := _alike(group, step.theta / model.space.scale, reach, _EQUAL, is_empty):
             yield (
-                f"The states {alike} of {_subject(group)} ended up equal: its children behave the "
+                f"The states {alike} of {_subject(group)} {EQUAL_STATES}: its children behave the "
                 "same in them, so their separate shares mean nothing."
             )
     yield from _unreached(model, reach)

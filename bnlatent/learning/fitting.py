@@ -18,11 +18,12 @@ from bnlatent.learning.explorer import Found
 from bnlatent.learning.labels import Rule, labelled
 from bnlatent.learning.model import Model, Step
 from bnlatent.learning.monitor import Monitor, monitoring
-from bnlatent.learning.result import Fit
+from bnlatent.learning.result import Fit, Source
 from bnlatent.learning.run import MAX_ITER, TOL, Options
 from bnlatent.learning.search import search
 from bnlatent.learning.symmetry import state_groups
 from bnlatent.network.network import Network
+from bnlatent.support.arrays import Bools
 from bnlatent.support.errors import BnlatentError, listing
 from bnlatent.support.machine import in_parallel
 
@@ -52,6 +53,7 @@ def fit(
     prior: float = 0.0,
     *,
     time: str | None = None,
+    sampling_weights: bool = False,
     seed: int | None = 0,
     starts: int | None = None,
     accelerate: bool = True,
@@ -62,6 +64,8 @@ def fit(
     """Learn a network's tables by EM. Ctrl-C returns the best fit so far.
 
     weights: a column's name or an array. Weight w counts as w copies of the row.
+    sampling_weights: each row is one case, weighted by a survey's design. The weights are scaled
+        to average 1, and standard errors are robust.
     hidden, observed: nodes to treat as hidden, or as observed, whatever the network says.
     sequence, time: the columns of sequence ids (True: all one sequence) and of their order.
     prior: a pseudo-count for every cell of every table that declares no prior of its own.
@@ -70,7 +74,7 @@ def fit(
     max_iter: the most iterations of any one run.
     tol: a run has converged when it expects to gain less log-likelihood than this for each row.
     """
-    options = Options(seed, starts, accelerate, max_iter, tol, prior)
+    options = Options(seed, starts, accelerate, max_iter, tol, prior, sampling_weights)
     coded = code(network, data, weights, hidden, observed, sequence=sequence, time=time)
     with monitoring(progress, interruptible=True) as monitor:
         result = fit_coded(coded, options, monitor)
@@ -100,29 +104,34 @@ def _ready_for_new_ids(declared: Network, fitted: Network, prior: float) -> Netw
 def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
     empty = [name for name in coded.empty_columns if not coded.network[name].hidden]
     network = coded.network.changed({name: {"hidden": True} for name in empty})
+    usable = usable_places(network, coded.rows)
+    rows = coded.rows.take(usable)
+    if options.sampling_weights:
+        rows = replace(rows, weights=rows.weights / rows.case_weights.mean())
     try:
-        result = fit_rows(network, usable_rows(network, coded.rows), options, monitor)
+        result = fit_rows(network, rows, options, monitor)
     except ImpossibleDataError as failure:
         counted = coded.rows.weights > 0
         rows, index = coded.rows.take(counted), coded.labels[counted]
         raise impossible_row_error(failure.network, rows, index, "the starting tables") from None
     note = f"Column {listing(map(repr, empty))} is empty, so the node is treated as hidden."
-    return replace(result, findings=[note] * bool(empty) + result.findings)
+    positions = coded.steps.sources[usable] if coded.steps else usable
+    source = Source(coded.columns.frame.copy(deep=False), positions)
+    return replace(result, findings=[note] * bool(empty) + result.findings, source=source)
 
 
-def usable_rows(network: Network, rows: Rows) -> Rows:
+def usable_places(network: Network, rows: Rows) -> Bools | slice:
     """The rows, or the whole sequences, that have weight and observe something."""
     usable = rows.any_seen(name for name in network if not network[name].input)
     usable &= rows.weights > 0
     if rows.first is not None and usable.any():
-        owners = rows.first.cumsum() - 1
-        usable = (np.bincount(owners, usable) > 0)[owners]
+        usable = (np.bincount(rows.cases, usable) > 0)[rows.cases]
     if not usable.any():
         raise BnlatentError(
             "the data has no usable rows. A row needs a weight above 0 and a value for at least "
             "one node that is not hidden."
         )
-    return rows if usable.all() else rows.take(usable)
+    return slice(None) if usable.all() else usable
 
 
 def fit_rows(network: Network, rows: Rows, options: Options, monitor: Monitor) -> Fit:
@@ -141,6 +150,7 @@ def fit_rows(network: Network, rows: Rows, options: Options, monitor: Monitor) -
         history[: len(values)] += values
         history[len(values) :] += values[-1]
     hardest = min((part.found for part in parts), key=lambda f: (f.hits / f.tries, -f.tries))
+    others = history[-1] - hardest.run.history[-1]
     return Fit(
         fitted,
         log_likelihood=sum(part.step.log_likelihood for part in parts),
@@ -148,6 +158,7 @@ def fit_rows(network: Network, rows: Rows, options: Options, monitor: Monitor) -
         converged=all(part.found.run.converged for part in parts) and not monitor.is_stopped,
         interrupted=monitor.is_stopped,
         history=history.tolist(),
+        histories=[np.add(each, others) for each in hardest.histories],
         e_steps=monitor.steps - steps_before,
         tries=hardest.tries,
         hits=hardest.hits,

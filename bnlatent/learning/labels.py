@@ -5,6 +5,7 @@ from enum import Enum
 
 import numpy as np
 
+from bnlatent.learning.alignment import PASSES, nearest_order
 from bnlatent.learning.model import Model, Step
 from bnlatent.learning.symmetry import StateGroup
 from bnlatent.support.arrays import Floats, Ints
@@ -40,11 +41,8 @@ def labelled(
 
     for group in groups:
         rename(group, _ordering(model, group, theta, reach))
-    # At first a node's neighbours are misnamed too, so they are averaged out.
-    for averaged, group in itertools.product(
-        () if began_as_given else (True, False, False), guided
-    ):
-        rename(group, _matching(_distances(model, group, theta, reach, averaged)))
+    for averaged, group in itertools.product(() if began_as_given else PASSES, guided):
+        rename(group, nearest_order(group, theta, reach, given, model.space.scale, averaged))
     return theta, {name: rule for group, rule in rules.items() for name in group.nodes}
 
 
@@ -116,34 +114,3 @@ def _ranks(values: Floats) -> Ints:
     order, ranks = np.argsort(values), np.zeros(len(values), int)
     ranks[order[1:]] = np.cumsum(np.diff(values[order]) > _TIE)
     return ranks
-
-
-def _distances(
-    model: Model, group: StateGroup, theta: Floats, reach: Floats, averaged: bool
-) -> Floats:
-    """How far each name's given tables (rows) lie from each fitted state's (columns)."""
-    states, scale, given = len(group.states), model.space.scale, model.space.given()
-    distances = np.zeros((states, states))
-    for fitted, wanted in zip(group.effects(theta), group.effects(given), strict=True):
-        distances += np.nan_to_num(-np.outer(wanted, fitted))
-    tables = zip(*(group.tables(v) for v in (theta / scale, reach, given / scale)), strict=True)
-    for number, (fitted, weights, wanted) in enumerate(tables):
-        if np.isnan(wanted).all():
-            continue
-        is_child = number < len(group.children)
-        if averaged:
-            axes = (1, 2) if is_child else (1,)
-            fitted, weights, wanted = (each.mean(axes) for each in (fitted, weights, wanted))
-        fitted, weights, wanted = (each.reshape(states, -1) for each in (fitted, weights, wanted))
-        weights = weights / (weights.sum() + 1e-300) * weights.shape[1] ** 0.5
-        # What a state does to its children says more about its meaning than how common it is.
-        for name in range(states):
-            squares = np.nansum(weights * (fitted - wanted[name]) ** 2, axis=1)
-            distances[name] += squares * (1.0 if is_child else 0.01)
-    return distances
-
-
-def _matching(distances: Floats) -> Ints:
-    from scipy.optimize import linear_sum_assignment
-
-    return linear_sum_assignment(distances - 1e-12 * np.eye(len(distances)))[1]

@@ -24,7 +24,7 @@ class Monitor:
         with self._lock:
             self.steps += 1
             if self._shown and time.monotonic() - self._began > _QUIET_SECONDS:
-                self._bar = self._bar if self._bar is not None else _progress_bar()
+                self._bar = self._bar if self._bar is not None else _progress_bar(self.steps)
                 self._bar.set_postfix_str(f"{objective:,.2f}", refresh=False)
                 self._bar.update(self.steps - self._bar.n)
 
@@ -34,11 +34,17 @@ class Monitor:
             self._bar.close()
 
 
-def _progress_bar() -> Any:
+def _progress_bar(steps: int) -> Any:
     from tqdm import tqdm
 
     is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
-    return tqdm(desc="fitting", unit=" iterations", leave=False, mininterval=0.2 if is_live else 10)
+    return tqdm(
+        desc="fitting",
+        initial=steps,
+        unit=" iterations",
+        leave=False,
+        mininterval=0.2 if is_live else 10,
+    )
 
 
 @contextmanager

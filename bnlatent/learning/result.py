@@ -3,12 +3,16 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from bnlatent.data.rows import Rows
 from bnlatent.learning.labels import Rule
 from bnlatent.learning.run import Options
 from bnlatent.network.counting import count
 from bnlatent.network.network import Network
+from bnlatent.support.arrays import Floats
 
 
 class Text(str):
@@ -16,6 +20,13 @@ class Text(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+class Source(NamedTuple):
+    """The frame that was fitted, and what picks from it the row behind each of the fit's rows."""
+
+    frame: pd.DataFrame
+    positions: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +39,8 @@ class Fit:
     interrupted: bool
     history: list[float] = field(repr=False)
     """The objective at the start of the winning run and after each of its iterations."""
+    histories: list[Floats] = field(repr=False)
+    """The same for every run, in the piece that was hardest to search."""
     e_steps: int
     """Over all runs and pieces."""
     tries: int
@@ -37,6 +50,7 @@ class Fit:
     labels: dict[str, Rule] = field(repr=False)
     options: Options = field(repr=False)
     rows: Rows = field(repr=False)
+    source: Source | None = field(default=None, repr=False)
 
     @cached_property
     def n(self) -> float:
@@ -60,8 +74,42 @@ class Fit:
     def bic(self) -> float:
         return self.parameters * math.log(self.n) - 2 * self.log_likelihood
 
+    @property
+    def has_standard_errors(self) -> bool:
+        return self.converged
+
     def summary(self) -> str:
         """The fit's figures, and in words whatever bears on trusting it."""
         from bnlatent.reporting.summary import summary
 
         return Text(summary(self))
+
+    def standard_errors(
+        self, node: str, initial: bool = False, *, robust: bool | None = None, cluster: Any = None
+    ) -> pd.DataFrame:
+        """Shaped like the node's table. Where an error does not apply it is NaN, with a warning.
+
+        robust: take each row as one sampled case, whatever its weight, and use the sandwich.
+        cluster: a column's name, or an array, that groups rows that were sampled together.
+        """
+        from bnlatent.assessment.estimates import standard_errors
+
+        return standard_errors(self, node, initial, robust, cluster)
+
+    def intervals(
+        self,
+        node: str | None = None,
+        level: float = 0.95,
+        *,
+        robust: bool | None = None,
+        cluster: Any = None,
+    ) -> pd.DataFrame:
+        """A row for each cell of a node's table, or of all: estimate, error, interval and note."""
+        from bnlatent.assessment.estimates import intervals
+
+        return intervals(self, node, level, robust, cluster)
+
+    def _repr_html_(self) -> str:
+        from bnlatent.reporting.notebook import fit_html
+
+        return fit_html(self)

@@ -27,6 +27,9 @@ class Options:
     max_iter: int = MAX_ITER
     tol: float = TOL
     prior: float = 0.0
+    sampling_weights: bool = False
+    thorough: bool = True
+    """False for the many fits of a resampling, whose search stops as soon as two tries agree."""
 
     def __post_init__(self) -> None:
         require_whole("seed", 0 if self.seed is None else self.seed, 0)

@@ -38,10 +38,12 @@ def search(model: Model, options: Options, rng: np.random.Generator, monitor: Mo
             run = explorer.run(model.space.start(rng))
         found = _by_clusters(explorer, run, parts)
     else:
-        most = _allowance(model, _MOST_STEPS, _FREE_SECONDS)
-        found = explorer.explore(first if model.has_tables else None, _LEAST_SECONDS, most)
+        least, most = _LEAST_SECONDS, _allowance(model, _MOST_STEPS, _FREE_SECONDS)
+        if not options.thorough:
+            least, most = model.step_seconds, _allowance(model, _ROUND_STEPS, 0)
+        found = explorer.explore(first if model.has_tables else None, least, most)
     found.run.advance()
-    return found
+    return found._replace(histories=explorer.histories)
 
 
 def _allowance(model: Model, steps: int, least: float) -> float:

@@ -43,17 +43,17 @@ class Count:
 def count(network: Network) -> Count:
     """The free parameters of a network, in all and node by node."""
     require_network(network)
-    return Count({name: _count_node(network, name) for name in network})
+    return Count({name: count_node(network, name) for name in network})
 
 
 def cost_of_another(network: Network, name: str) -> int:
     """The parameters that one more node like this one, with the same parents, would add."""
     node = network[name]
     is_tied = node.same_as or len(network.ties.get(name, ())) > 1
-    return 0 if is_tied else _count_node(network, name).parameters
+    return 0 if is_tied else count_node(network, name).parameters
 
 
-def _count_node(network: Network, name: str) -> NodeCount:
+def count_node(network: Network, name: str) -> NodeCount:
     node = network[name]
     states, parents = (
         len(node.states or ()),

@@ -253,6 +253,17 @@ class Network:
                 changes[owner]["knowledge"] = {**known, **prior, **known}
         return self.changed(changes)
 
+    def with_states(self, name: str, count: int) -> "Network":
+        """The same with another number of states for a hidden node, and no tables around it."""
+        from bnlatent.network.resizing import with_state_count
+
+        return with_state_count(self, name, count)
+
+    def _repr_html_(self) -> str:
+        from bnlatent.reporting.notebook import network_html
+
+        return network_html(self)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Network) and self.to_dict() == other.to_dict()
 

@@ -1,5 +1,6 @@
 """A node as it was declared, and a block: the parameters that one or more nodes share."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -96,6 +97,11 @@ class Block:
     def describe_row(self, row: int) -> str:
         pairs = zip(self.levels, self.row_labels(row), strict=True)
         return ", ".join(f"{level.name}={label}" for level, label in pairs)
+
+    def row_names(self) -> list[str]:
+        """Every row described."""
+        settings = ([f"{name}={label}" for label in labels] for name, labels in self.levels)
+        return [", ".join(setting) for setting in itertools.product(*settings)]
 
     def describe_cell(self, row: int, column: int) -> str:
         given = f" | {self.describe_row(row)}" if self.levels else ""

@@ -1,7 +1,11 @@
 """A fit in text."""
 
+import itertools
 from typing import Any
 
+import pandas as pd
+
+from bnlatent.assessment.identification import identify_fit
 from bnlatent.learning.labels import Rule
 from bnlatent.learning.result import Fit
 from bnlatent.network.network import Network
@@ -14,6 +18,12 @@ _MOST_FINDINGS = 12
 
 
 def summary(fit: Fit) -> str:
+    lines = "\n".join(f"{name:<16}{value}" for name, value in headline(fit).items())
+    bullets = "\n".join(paragraph(note, "- ") for note in notes(fit))
+    return "\n\n".join(filter(None, [fit.network.name, lines, bullets]))
+
+
+def headline(fit: Fit) -> dict[str, str]:
     figures = {
         "rows": f"{fit.n:,.10g}",
         "parameters": f"{fit.parameters:,}",
@@ -25,20 +35,26 @@ def summary(fit: Fit) -> str:
         "converged": _convergence(fit),
         "search": f"{fit.hits:,} of {fit.tries:,} tries reached the best value" * (fit.tries > 1),
     }
-    lines = [f"{name:<16}{value}" for name, value in figures.items() if value]
-    notes = cautions(fit)
-    if len(notes) > _MOST_FINDINGS:
-        notes[_MOST_FINDINGS:] = [f"{len(notes) - _MOST_FINDINGS:,} more are in `findings`."]
+    return {name: value for name, value in figures.items() if value}
+
+
+def notes(fit: Fit) -> list[str]:
+    said = cautions(fit)
+    if len(said) > _MOST_FINDINGS:
+        said[_MOST_FINDINGS:] = [f"{len(said) - _MOST_FINDINGS:,} more are in `findings`."]
     for rule in Rule:
         if nodes := [name for name, used in fit.labels.items() if used is rule]:
-            notes.append(f"Labels of {listing(nodes)}: {rule.value}.")
-    bullets = "\n".join(paragraph(note, "- ") for note in notes)
-    return "\n\n".join(filter(None, [fit.network.name, "\n".join(lines), bullets]))
+            said.append(f"Labels of {listing(nodes)}: {rule.value}.")
+    return said
 
 
 def cautions(fit: Fit) -> list[str]:
     """Everything that should make a reader careful."""
-    notes = list(fit.findings)
+    found = identify_fit(fit, cheaply=True)
+    notes = [repr(found)] if found and not found.identified else []
+    if notes and fit.objective != fit.log_likelihood:
+        notes[0] += " As it is, the prior chooses among those values."
+    notes += fit.findings
     if fit.tries > 4 and fit.hits == 1:
         notes.append("Only one try reached the best value, so a better one may exist. Try a seed.")
     return notes
@@ -62,14 +78,19 @@ def figures(fit: Fit) -> dict[str, Any]:
     return values | {"findings": cautions(fit), "labels": labels}
 
 
+def titled_tables(network: Network) -> dict[str, pd.DataFrame]:
+    """The first few tables that have values."""
+    return {
+        listing(members, 4) + ", in the first step" * (key == "initial"): network.table(
+            name, key == "initial"
+        )
+        for name, members in itertools.islice(network.ties.items(), _MOST_TABLES)
+        for key in network[name].keys
+        if getattr(network[name], key) is not None
+    }
+
+
 def tables_text(network: Network) -> str:
-    owners = list(network.ties)
-    sections = []
-    for name in owners[:_MOST_TABLES]:
-        title = listing(network.ties[name], 4)
-        for is_initial in (key == "initial" for key in network[name].keys):
-            text = frame_text(network.table(name, is_initial), most_rows=_MOST_ROWS)
-            sections.append(f"{title}{', in the first step' * is_initial}\n{text}")
-    if len(owners) > _MOST_TABLES:
-        sections.append(f"... {plural(len(owners) - _MOST_TABLES, 'more table')}")
-    return "\n\n".join(sections)
+    tables, more = titled_tables(network).items(), len(network.ties) - _MOST_TABLES
+    sections = [f"{title}\n{frame_text(table, most_rows=_MOST_ROWS)}" for title, table in tables]
+    return "\n\n".join(sections + [f"... {plural(more, 'more table')}"] * (more > 0))

@@ -18,11 +18,13 @@ def number(value: Any, decimals: int = 4) -> str:
     return "-" if value is None else str(value)
 
 
-def aligned(rows: list[list[Any]], decimals: int = 4) -> str:
-    """The first row is the header. Columns of numbers go to the right, others to the left."""
-    texts = [[number(cell, decimals) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+def _as_texts(rows: list[list[Any]], decimals: int) -> tuple[list[list[str]], list[bool]]:
     numeric = [any(type(cell) in (int, float) for cell in col) for col in zip(*rows, strict=True)]
+    return [[number(cell, decimals) for cell in row] for row in rows], numeric
+
+
+def _lined_up(texts: list[list[str]], numeric: list[bool]) -> str:
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
     return "\n".join(
         "  ".join(
             cell.rjust(width) if right else cell.ljust(width)
@@ -32,12 +34,23 @@ def aligned(rows: list[list[Any]], decimals: int = 4) -> str:
     )
 
 
+def aligned(rows: list[list[Any]], decimals: int = 4) -> str:
+    """The first row is the header. Columns of numbers go to the right, others to the left."""
+    return _lined_up(*_as_texts(rows, decimals))
+
+
+def cell_rows(frame: pd.DataFrame, decimals: int = 4) -> tuple[list[list[str]], list[bool]]:
+    """The header and the rows as text, and which columns hold numbers."""
+    if any(frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return _as_texts([list(frame.columns), *cells], decimals)
+
+
 def frame_text(frame: pd.DataFrame, decimals: int = 4, most_rows: int | None = None) -> str:
     shown = frame.iloc[:most_rows]
-    if any(shown.index.names):
-        shown = shown.reset_index(allow_duplicates=True)
-    text = aligned([list(shown.columns), *shown.to_numpy(object).tolist()], decimals)
-    return text + f"\n... {len(frame) - len(shown):,} more rows" * (len(shown) < len(frame))
+    more = f"\n... {len(frame) - len(shown):,} more rows" * (len(shown) < len(frame))
+    return _lined_up(*cell_rows(shown, decimals)) + more
 
 
 def paragraph(text: str, bullet: str = "") -> str:

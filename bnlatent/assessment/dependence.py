@@ -1,0 +1,194 @@
+"""Finds pairs of observed nodes that depend on each other more than the network allows.
+
+For a missing arc a → b, the statistic asks whether a's value predicts what is left of b's once b's
+own parents have had their say. That is the score of the arc. Its scale under the network comes from
+data simulated from the fit and fitted again, so it allows for blanks, boundaries and estimation.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.assessment.sampling_design import require_fit
+from bnlatent.assessment.simulation import Simulator
+from bnlatent.data.coding import Names, as_names
+from bnlatent.data.rows import Rows
+from bnlatent.inference.imputing import expected_values
+from bnlatent.inference.sampling import generator
+from bnlatent.inference.scoring import posteriors
+from bnlatent.learning.monitor import monitoring
+from bnlatent.learning.refitting import refitted
+from bnlatent.learning.result import Fit
+from bnlatent.network.network import Network
+from bnlatent.network.node import Node
+from bnlatent.support.arrays import Floats
+from bnlatent.support.errors import BnlatentError, require_whole
+
+_MOST_SIMULATED_ROWS = 5000
+_MOST_COLUMNS = 700
+_MOST_INPUT_STATES = 30
+_BATCH = 2**22
+_NO_FREEDOM = 1e-4
+
+
+class _Pair(NamedTuple):
+    cause: str
+    effect: str
+
+
+def residuals(fit: Fit, nodes: Names = (), *, draws: int = 200, seed: int = 0) -> pd.DataFrame:
+    """A row for each pair of observed nodes that no arc joins, the worst first.
+
+    `residual` is 1 on average where the network is true. `nodes` limits the pairs to some nodes.
+    """
+    from scipy.special import gammaincc
+
+    require_fit(fit, "residuals")
+    require_whole("draws", draws, 20)
+    network, scorer = fit.network, _ArcScores(fit, as_names(nodes))
+    found = np.zeros((0, 3))
+    if scorer.pairs:
+        simulator, simulated = Simulator(fit, _MOST_SIMULATED_ROWS, generator(seed)), []
+        with monitoring(shown=True, interruptible=False) as monitor:
+            for _ in range(draws):
+                rows = simulator.draw(network).merged()[0]
+                again = refitted(network, rows, fit.options.prior, monitor)[0]
+                simulated.append(scorer.of(again, rows).astype(np.float32))
+        null = np.array(simulated) * np.float32(simulator.variance_ratio**0.5)
+        real = scorer.of(network, fit.rows.merged()[0])
+        found = np.array([_moments(real, null, *scorer.cells(pair)) for pair in scorer.pairs])
+    statistic, mean, variance = found.T
+    is_tested = np.maximum(mean, statistic) > _NO_FREEDOM
+    mean, variance = (np.where(is_tested, each + 1e-100, np.nan) for each in (mean, variance))
+    chances = gammaincc(mean**2 / variance, statistic * mean / variance)
+    table = pd.DataFrame(scorer.pairs, columns=["a", "b"]).assign(
+        residual=statistic / mean, p_value=chances, adjusted_p_value=_holm(chances)
+    )
+    remedies = [_remedy(network, pair) for pair in scorer.pairs]
+    table["remedy"] = np.where(is_tested, remedies, "no test: the network can match any such pair")
+    # Far in the tail, where p is zero, the normal deviate of the cube root still ranks them.
+    deviates = (np.cbrt(statistic / mean) - 1) * mean / np.sqrt(variance)
+    return table.iloc[np.lexsort([-deviates, chances])].reset_index(drop=True)
+
+
+class _ArcScores:
+    """Each node has a column for each of its states or measures."""
+
+    def __init__(self, fit: Fit, wanted: list[str]) -> None:
+        network, rows = fit.network, fit.rows
+        for name in (name for name in wanted if network[name].hidden):
+            raise BnlatentError(f"Residuals are for observed nodes, and {name!r} is hidden.")
+        names = [
+            name
+            for name in network.order
+            if (name in wanted or not wanted)
+            and rows.seen(name).any()
+            and not (network[name].input and len(network.states(name)) > _MOST_INPUT_STATES)
+        ]
+        # An arc runs from the earlier of a pair, so that it makes no cycle.
+        names.sort(key=lambda name: (not network[name].input, network[name].family.is_numeric))
+        widths = [len(network.states(name) or network[name].columns) for name in names]
+        if sum(widths) > _MOST_COLUMNS:
+            raise BnlatentError(
+                f"The nodes have {sum(widths):,} states, and residuals are for up to "
+                f"{_MOST_COLUMNS}. Choose some with nodes=."
+            )
+        stops = np.cumsum(widths, dtype=int)
+        self._spans = {n: slice(s - w, s) for n, s, w in zip(names, stops, widths, strict=True)}
+        self._width = sum(widths)
+        self.pairs = [
+            _Pair(cause, effect)
+            for at, effect in enumerate(names)
+            for cause in names[:at]
+            if not network[effect].input and cause not in network[effect].parents
+        ]
+        self._centres, self._units = np.zeros(self._width), np.ones(self._width)
+        for name, span in self._spans.items():
+            if name in rows.numbers:
+                values = pd.DataFrame(rows.numbers[name])
+                self._centres[span], spread = values.mean().fillna(0), values.std(ddof=0)
+            else:
+                codes, weights = rows.codes[name] + np.intp(1), rows.weights
+                totals = np.bincount(codes, weights, span.stop - span.start + 1)[1:]
+                self._centres[span] = totals / totals.sum()
+                spread = pd.Series(self._centres[span] ** 0.5)
+            self._units[span] = spread.where(spread > 0, 1)
+        mean = rows.weights.mean() if fit.options.sampling_weights or not rows.has_counts else 1.0
+        self._size = float(np.sqrt(rows.weights.sum() * mean))
+
+    def cells(self, pair: _Pair) -> tuple[slice, slice]:
+        return self._spans[pair.cause], self._spans[pair.effect]
+
+    def of(self, network: Network, rows: Rows) -> Floats:
+        """(cause's column, effect's column), in units that make each of order 1."""
+        # A node's unobserved twin has the value that its parents alone would lead one to expect.
+        twins = {effect: f"{effect}\N{PRIME}" for _, effect in self.pairs}
+        twinned = Network([*network.declared(), *(_twin(network, *each) for each in twins.items())])
+        scores, cases = np.zeros((self._width, self._width)), rows.cases
+        batch = max(_BATCH // self._width * len(rows.case_weights) // len(rows), 1)
+        for start in range(0, int(cases[-1]) + 1, batch):
+            part = rows.take(slice(*np.searchsorted(cases, [start, start + batch])))
+            values, expected = self._values(part), self._expected(twinned, part, twins)
+            causes = np.nan_to_num(values - self._centres) * part.weights[:, None]
+            scores += causes.T @ np.nan_to_num(values - expected)
+        return np.asarray(scores / self._units / self._units[:, None] / self._size)
+
+    def _values(self, rows: Rows) -> Floats:
+        values = np.empty((len(rows), self._width))
+        for name, span in self._spans.items():
+            if name in rows.numbers:
+                values[:, span] = rows.numbers[name]
+            else:
+                states = span.stop - span.start
+                values[:, span] = np.insert(np.eye(states), states, np.nan, 0)[rows.codes[name]]
+        return values
+
+    def _expected(self, network: Network, rows: Rows, twins: dict[str, str]) -> Floats:
+        numbers = {t: rows.numbers[n] * np.nan for n, t in twins.items() if n in rows.numbers}
+        extras = {t: rows.extras[n] for n, t in twins.items() if n in rows.extras}
+        rows = replace(rows, numbers={**rows.numbers, **numbers}, extras={**rows.extras, **extras})
+        found = posteriors(network, rows, dict.fromkeys(twins.values()), None)
+        expected, every = np.zeros((len(rows), self._width)), np.ones(len(rows), bool)
+        for name, twin in twins.items():
+            if twin in numbers:
+                found[twin] = expected_values(network, rows, twin, every, found[twin])
+            expected[:, self._spans[name]] = found[twin]
+        return expected
+
+
+def _twin(network: Network, name: str, twin: str) -> Node:
+    node = network[name]
+    family: Any = node.family
+    if node.columns != (name,):
+        family = replace(family, measures=tuple(f"{each}\N{PRIME}" for each in node.columns))
+    shared: Any = {"same_as": node.same_as or name, "table": None, "initial": None, "knowledge": {}}
+    return replace(node, name=twin, family=family, **shared)
+
+
+def _moments(real: Floats, null: Floats, causes: slice, effects: slice) -> tuple[float, ...]:
+    """A pair's sum of squared scores, with its mean and variance under the network."""
+    draws = null[:, causes, effects].reshape(len(null), -1).astype(float)
+    products = draws @ draws.T
+    squares, count = products.diagonal(), len(draws)
+    # Normal theory is the steadier estimate, but rare states give heavier tails than it knows.
+    normal = 2 * (np.sum(products**2) - np.sum(squares**2)) / (count * (count - 1))
+    return np.sum(real[causes, effects] ** 2), squares.mean(), max(normal, squares.var(ddof=1))
+
+
+def _holm(chances: Floats) -> Floats:
+    order, adjusted = np.argsort(chances), np.empty(len(chances))
+    remaining = np.count_nonzero(~np.isnan(chances)) - np.arange(len(chances))
+    adjusted[order] = np.minimum(np.maximum.accumulate(chances[order] * remaining), 1)
+    return adjusted
+
+
+def _remedy(network: Network, pair: _Pair) -> str:
+    cause, effect = (network[name] for name in pair)
+    if not cause.is_numeric or (cause.input and effect.family.takes_numbers):
+        return f"add {cause.name} → {effect.name}"
+    if cause.input:
+        how = f"group {cause.name}" if effect.is_numeric else f"make {effect.name} a logit"
+        return f"{how}, and add {cause.name} → {effect.name}"
+    return f"give {cause.name} and {effect.name} a further hidden parent"

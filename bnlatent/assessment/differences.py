@@ -1,0 +1,166 @@
+"""What changed between two networks of the same structure, row by row."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.data.coding import Weights, code, marked
+from bnlatent.data.sequences import SequenceKey
+from bnlatent.data.states import match_states
+from bnlatent.families import Categorical
+from bnlatent.inference.parameters import Layout
+from bnlatent.inference.pieces import pieces
+from bnlatent.inference.scoring import impossible_row_error
+from bnlatent.learning.alignment import aligned
+from bnlatent.learning.model import Model
+from bnlatent.learning.symmetry import state_groups
+from bnlatent.network.network import Network, require_network
+from bnlatent.network.node import Block
+from bnlatent.support.arrays import Floats, Ints
+from bnlatent.support.errors import BnlatentError, listing
+
+
+def diff(
+    a: Network,
+    b: Network,
+    data: pd.DataFrame | None = None,
+    weights: Weights = None,
+    *,
+    sequence: SequenceKey = None,
+    time: str | None = None,
+) -> pd.DataFrame:
+    """A row for each row of each table, with b's hidden states matched to a's.
+
+    `distance` is the total variation of probabilities, and otherwise the largest change. The cell
+    that changed most is `parameter`, with its values `a` and `b`. With data, `expected_count` is
+    the weight behind the row under b. `attrs["states"]` maps a's hidden states to b's.
+    """
+    for network in (a, b):
+        require_network(network)
+        network.require_tables()
+    _require_same_structure(a, b)
+    hidden = [name for name in a.order if a[name].hidden or b[name].hidden]
+    a, b = _in_common_form(marked(a, hidden), marked(b, hidden))
+    orders = {name: _state_order(a, b, name) for name in a}
+    layout = Layout(a.blocks())
+    before = layout.theta_of(a)
+    after = np.concatenate([_rearranged(a, b, block, orders).ravel() for block in a.blocks()])
+    groups = state_groups(a, layout, hidden)
+    after, found = aligned(
+        groups, after, np.ones(layout.size), before, _scale(layout, before, after)
+    )
+    counts = None
+    if data is not None:
+        renamed = a.with_tables(layout.tables(after))
+        counts = _expected_counts(renamed, layout, data, weights, sequence=sequence, time=time)
+    table = pd.concat([_compared(block, layout, before, after, counts) for block in a.blocks()])
+    table.attrs["states"] = {
+        name: dict(
+            zip(a.states(name), np.array(b.states(name))[orders[name][order]].tolist(), strict=True)
+        )
+        for group, order in found.items()
+        for name in group.nodes
+    }
+    return table
+
+
+def _require_same_structure(a: Network, b: Network) -> None:
+    if lone := sorted(set(a) ^ set(b)):
+        raise BnlatentError(f"diff needs the same nodes, but only one has {listing(lone)}.")
+    for name in a:
+        ours, theirs = ((set(n.conditions()), n.input, n.is_numeric) for n in (a[name], b[name]))
+        if ours != theirs:
+            raise BnlatentError(
+                f"Node {name!r} has other parents, or is of another kind, in the second network, "
+                "so its rows do not correspond. Use compare."
+            )
+
+
+def _in_common_form(a: Network, b: Network) -> tuple[Network, Network]:
+    """Without what they know, without ties that they do not share, and with full tables where
+    their families or the order of a family's terms differ."""
+    unlike = [
+        name
+        for name in a
+        if a[name].family != b[name].family
+        or not (a[name].family.rows_are_settings or a.shape(name) == b.shape(name))
+    ]
+    for name in (name for name in unlike if a[name].is_numeric):
+        raise BnlatentError(f"Node {name!r} has another family in the second network. Use compare.")
+    keeps_ties = a.ties == b.ties and not unlike
+
+    def plain(network: Network, name: str) -> Any:
+        node = replace(network[name] if keeps_ties else network.untied(name), knowledge={})
+        tables: Any = {k: network.as_categorical(name, k) for k in node.keys if name in unlike}
+        return replace(node, family=Categorical(), **tables) if tables else node
+
+    return Network(plain(a, name) for name in a), Network(plain(b, name) for name in b)
+
+
+def _state_order(a: Network, b: Network, name: str) -> Ints:
+    """Where each of a's states is among b's."""
+    ours, theirs = a.states(name), b.states(name)
+    order = match_states(ours, theirs).astype(np.intp) if ours else np.zeros(0, np.intp)
+    if sorted(order) == list(range(len(theirs))):
+        return order
+    if len(ours) != len(theirs) or not a[name].hidden:
+        raise BnlatentError(
+            f"Node {name!r} has the states {listing(ours)} in one network and {listing(theirs)} "
+            "in the other, so its rows do not correspond."
+        )
+    return np.arange(len(ours))
+
+
+def _rearranged(a: Network, b: Network, block: Block, orders: dict[str, Ints]) -> Floats:
+    """b's table with its parents and states in a's order."""
+    table = b.values(*block.id)
+    if not block.family.rows_are_settings:
+        return table
+    ours, theirs = (network[block.owner].conditions(block.key) for network in (a, b))
+    table = table.reshape(*b.shape(*block.id).parent_sizes, -1)
+    table = table.transpose(*map(theirs.index, ours), len(ours))
+    columns = orders[block.owner] if block.shape.states else np.arange(table.shape[-1])
+    return np.asarray(table[np.ix_(*(orders[name] for name, _ in ours), columns)])
+
+
+def _scale(layout: Layout, before: Floats, after: Floats) -> Floats:
+    scale = np.ones(layout.size)
+    for key, block in layout.blocks.items():
+        if not block.family.holds_probabilities:
+            spans = np.ptp(np.vstack([layout.table(before, key), layout.table(after, key)]), axis=0)
+            layout.table(scale, key)[:] = np.where(spans > 0, spans, 1)
+    return scale
+
+
+def _expected_counts(
+    network: Network, layout: Layout, data: pd.DataFrame, weights: Weights, **reading: Any
+) -> Floats:
+    coded, counts = code(network, data, weights, **reading), np.zeros(layout.size)
+    for piece in pieces(network, coded.rows):
+        model = Model(network, piece.rows(network, coded.rows)[0], piece.nodes)
+        step = model.step(model.space.given())
+        if step.log_likelihood == -np.inf:
+            raise impossible_row_error(network, coded.rows, coded.labels)
+        counts[layout.positions(model.layout)] = step.reach
+    return counts
+
+
+def _compared(
+    block: Block, layout: Layout, before: Floats, after: Floats, counts: Floats | None
+) -> pd.DataFrame:
+    old, new = layout.table(before, block.id), layout.table(after, block.id)
+    changes, rows = np.abs(new - old), np.arange(len(old))
+    # Of two cells that changed alike, the later state is the one that people speak of.
+    most = (changes * (1 + 1e-9 * np.arange(old.shape[1]))).argmax(axis=1)
+    figures = {
+        "distance": changes.sum(axis=1) / 2 if block.family.holds_probabilities else changes.max(1),
+        "parameter": np.array(block.family.columns(block.shape), object)[most],
+        "a": old[rows, most],
+        "b": new[rows, most],
+    }
+    if counts is not None:
+        figures["expected_count"] = layout.table(counts, block.id)[:, 0]
+    index = pd.MultiIndex.from_product([[block.title], block.row_names()], names=["node", "given"])
+    return pd.DataFrame(figures, index)

@@ -1,0 +1,169 @@
+"""Observed patterns against expected ones, and the tests of the whole table."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.assessment.identification import generic_network, identify_fit
+from bnlatent.assessment.sampling_design import require_fit
+from bnlatent.assessment.simulation import Simulator
+from bnlatent.data.rows import Rows
+from bnlatent.inference.sampling import generator
+from bnlatent.inference.scoring import row_log_likelihoods
+from bnlatent.learning.fitting import fit_rows
+from bnlatent.learning.monitor import Monitor, monitoring
+from bnlatent.learning.refitting import refitted
+from bnlatent.learning.result import Fit
+from bnlatent.learning.run import Options
+from bnlatent.network.network import Network
+from bnlatent.network.node import Node
+from bnlatent.support.arrays import Floats
+from bnlatent.support.errors import require_whole
+
+_MOST_LISTED = 100_000
+_MOST_SATURATED = 5000
+
+
+@dataclass(frozen=True)
+class Goodness:
+    """A figure that does not apply is None, and `notes` says why."""
+
+    g_squared: float | None = None
+    x_squared: float | None = None
+    degrees_of_freedom: int | None = None
+    p_value: float | None = None
+    """Of G²."""
+    notes: list[str] = field(default_factory=list)
+    patterns: pd.DataFrame | None = field(default=None, repr=False, compare=False)
+    """Each pattern that occurs, with its observed and expected counts and Pearson's residual."""
+
+
+def goodness_of_fit(fit: Fit, *, draws: int = 0, seed: int = 0) -> Goodness:
+    """G² and X² against the full table. With `draws`, the p-value is by parametric bootstrap."""
+    require_fit(fit, "goodness of fit")
+    require_whole("draws", draws, 0)
+    network = fit.network
+    if reason := _why_no_patterns(network):
+        return Goodness(notes=[f"G² and X² need a table of patterns, but {reason}."])
+    rows, expected = _patterns(network, fit.rows)
+    result = Goodness(patterns=_frame(network, rows, expected))
+    if counts := [node.name for node in network.declared() if node.is_numeric]:
+        return replace(result, notes=[f"G² and X² are for states, but {counts[0]!r} holds counts."])
+    is_complete = all(map(rows.always_seen, rows.codes))
+    if not is_complete and math.prod(len(network.states(n)) for n in rows.codes) > _MOST_SATURATED:
+        note = (
+            f"With blanks, G² needs the full table fitted, and it has over {_MOST_SATURATED:,} "
+            "cells."
+        )
+        return replace(result, notes=[note])
+    g_squared, notes = _g_squared(network, rows, expected), []
+    x_squared = float((rows.weights**2 / expected).sum() - rows.weights.sum())
+    if not is_complete:
+        notes.append("X² needs rows without blanks. G² allows for them.")
+    freedom, sparse_share = _freedom(fit, rows)
+    p_value = None
+    if freedom <= 0:
+        notes.append("The model has as many parameters as the table allows, so nothing is tested.")
+    elif fit.options.sampling_weights or not fit.rows.has_counts:
+        notes.append("The weights are not counts, so G² has no p-value. See the residuals.")
+    elif draws:
+        p_value = _simulated_p_value(fit, g_squared, draws, seed)
+    elif sparse_share > 0.2:
+        notes.append(
+            "Over a fifth of the patterns are expected less than five times, so G² is not "
+            "chi-square. The residuals, or a p-value by simulation, serve instead."
+        )
+    else:
+        from scipy.special import chdtrc
+
+        p_value = float(chdtrc(freedom, g_squared))
+    figures = g_squared, max(x_squared, 0.0) if is_complete else None, max(freedom, 0), p_value
+    return Goodness(*figures, notes, result.patterns)
+
+
+def _why_no_patterns(network: Network) -> str:
+    if network.is_dynamic:
+        return "the rows are steps of sequences"
+    for node in network.declared():
+        if node.is_numeric and not node.family.is_whole:
+            return f"{node.name!r} holds measurements"
+    return ""
+
+
+def _groups(rows: Rows, columns: list[Floats]) -> Floats:
+    frame = pd.DataFrame(dict(enumerate([np.zeros(len(rows), np.int8), *columns])))
+    return frame.groupby(list(frame), sort=False, dropna=False).ngroup().to_numpy()
+
+
+def _patterns(network: Network, rows: Rows) -> tuple[Rows, Floats]:
+    """The distinct rows, and how often each is expected among those with its inputs and blanks."""
+    names = [*rows.codes, *rows.numbers]
+    places = _groups(rows, [*map(rows.column, names), *rows.extras.values()])
+    totals = np.bincount(places, rows.weights)
+    rows = replace(rows.take(np.unique(places, return_index=True)[1]), weights=totals, first=None)
+    given = [rows.column(name) if network[name].input else rows.seen(name) for name in names]
+    kinds = _groups(rows, [*given, *rows.extras.values()])
+    return rows, np.bincount(kinds, totals)[kinds] * np.exp(row_log_likelihoods(network, rows))
+
+
+def _frame(network: Network, rows: Rows, expected: Floats) -> pd.DataFrame:
+    keys = {
+        name: pd.Categorical.from_codes(rows.codes[name], pd.Index(network.states(name)))
+        if name in rows.codes
+        else rows.column(name)
+        for name in network
+        if name in rows.codes or name in rows.numbers
+    }
+    keys |= {str(network[name].family.extra_column): each for name, each in rows.extras.items()}
+    residual = (rows.weights - expected) / np.sqrt(np.maximum(expected, 1e-300))
+    figures = {"observed": rows.weights, "expected": expected, "residual": residual}
+    frame = pd.DataFrame(figures, pd.MultiIndex.from_frame(pd.DataFrame(keys)))
+    return frame.sort_values("observed", ascending=False, kind="stable")
+
+
+def _g_squared(network: Network, rows: Rows, expected: Floats) -> float:
+    if all(map(rows.always_seen, rows.codes)):
+        return max(2 * float(rows.weights @ np.log(rows.weights / expected)), 0.0)
+    names = sorted(rows.codes, key=lambda name: not network[name].input)
+    saturated = Network(
+        Node(
+            n,
+            network.states(n),
+            () if network[n].input else tuple(names[:at]),
+            input=network[n].input,
+        )
+        for at, n in enumerate(names)
+    )
+    best = fit_rows(saturated, rows, Options(starts=1), Monitor()).log_likelihood
+    return max(2 * (best - float(rows.weights @ row_log_likelihoods(network, rows))), 0.0)
+
+
+def _freedom(fit: Fit, rows: Rows) -> tuple[int, float]:
+    """The degrees of freedom, and the share of patterns that are expected less than five times."""
+    network, found = fit.network, identify_fit(fit, cheaply=True)
+    parameters = found.effective if found else fit.parameters
+    inputs = [name for name in rows.codes if network[name].input]
+    sizes = {name: len(network.states(name)) for name in rows.codes if name not in inputs}
+    kinds = _groups(rows, [rows.codes[name] for name in inputs])
+    totals, cells = np.bincount(kinds, rows.weights), math.prod(sizes.values())
+    if len(totals) * cells > _MOST_LISTED:
+        return len(totals) * (cells - 1) - parameters, 1.0
+    examples = np.unique(kinds, return_index=True)[1].repeat(cells)
+    states = np.unravel_index(np.arange(len(examples)) % cells, list(sizes.values()))
+    codes = {n: rows.codes[n][examples] for n in inputs} | dict(zip(sizes, states, strict=True))
+    listed = Rows(np.ones(len(examples)), codes)
+    possible = row_log_likelihoods(generic_network(network, generator(0)), listed) > -np.inf
+    expected = totals.repeat(cells) * np.exp(row_log_likelihoods(network, listed))
+    return int(possible.sum()) - len(totals) - parameters, float((expected[possible] < 5).mean())
+
+
+def _simulated_p_value(fit: Fit, g_squared: float, draws: int, seed: int) -> float:
+    simulator, exceeding = Simulator(fit, 1_000_000, generator(seed)), 0
+    with monitoring(shown=True, interruptible=False) as monitor:
+        for _ in range(draws):
+            rows = simulator.draw(fit.network).merged()[0]
+            again = refitted(fit.network, rows, fit.options.prior, monitor)[0]
+            exceeding += _g_squared(again, *_patterns(again, rows)) >= g_squared
+    return (exceeding + 1) / (draws + 1)

@@ -1,0 +1,191 @@
+"""How many parameters data can determine: the rank of the Jacobian of the observed distribution.
+
+The gradient of any rows' log-likelihood lies in the Jacobian's row space, and those of enough
+batches of varied rows span it. So no joint table is listed. The rank is taken at random parameters,
+where it is the largest that it ever is, and it adds up over the pieces of the network.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bnlatent.assessment.tangents import MOST_DIRECTIONS, Tangents
+from bnlatent.data.rows import Rows
+from bnlatent.families import Categorical
+from bnlatent.inference.engine import Engine
+from bnlatent.inference.factors import FactorGraph
+from bnlatent.inference.pieces import Piece, separate_pieces
+from bnlatent.inference.sampling import drawn_values, generator, input_values
+from bnlatent.learning.result import Fit
+from bnlatent.network.counting import count, count_node
+from bnlatent.network.network import Network, require_network
+from bnlatent.network.node import Block, BlockId
+from bnlatent.support.arrays import Bools, Floats
+from bnlatent.support.errors import BnlatentError, listing, plural, require_whole
+
+STEPS = 16
+
+_CASES_PER_BATCH = 20
+_SPARE_BATCHES = 30
+_TRIALS = 20.0
+_ROUNDING = 1e-12  # of the largest singular value
+_ATTEMPTS = 2
+_INVOLVED = 1e-5
+_MOST_WORK = 2e11
+_CHEAP_PARAMETERS, _CHEAP_NODES, _CHEAP_WORK = 300, 400, 1e8
+
+
+@dataclass(frozen=True)
+class Identification:
+    standard: int
+    effective: int
+    undetermined: list[str]
+    """The nodes whose tables no amount of data can determine."""
+    cells: dict[BlockId, Bools] = field(repr=False, compare=False)
+    """For each such table, the cells in question."""
+
+    @property
+    def identified(self) -> bool:
+        return self.effective == self.standard
+
+    def __repr__(self) -> str:
+        if self.identified:
+            return (
+                "The model is identified: data can determine its "
+                f"{plural(self.standard, 'parameter')}."
+            )
+        return (
+            f"The model is not identified: data can determine only {self.effective:,} of its "
+            f"{plural(self.standard, 'parameter')}. Other values fit exactly as well in the tables "
+            f"of {listing(self.undetermined)}. Use fewer hidden states, observe more of their "
+            "children, or fix some cells."
+        )
+
+
+def identify(network: Network, *, steps: int = STEPS, seed: int = 0) -> Identification:
+    """The effective number of parameters, where all but the hidden nodes are observed.
+
+    steps: the length of the sequences, for a network that has `previous`.
+    """
+    require_network(network)
+    require_whole("steps", steps, 1)
+    return _identify(network, steps, seed, _MOST_WORK)
+
+
+def identify_fit(fit: Fit, cheaply: bool) -> Identification | None:
+    """None where the check would take too long."""
+    network, rows = fit.network, fit.rows
+    if cheaply and (fit.parameters > _CHEAP_PARAMETERS or len(network.nodes) > _CHEAP_NODES):
+        return None
+    longest = int(np.bincount(rows.cases).max()) if network.is_dynamic else 1
+    try:
+        return _identify(network, min(longest, STEPS), 0, _CHEAP_WORK if cheaply else _MOST_WORK)
+    except BnlatentError:
+        return None
+
+
+def _identify(network: Network, steps: int, seed: int, most_work: float) -> Identification:
+    standard, rng = count(network).total, generator(seed)
+    # A fixed zero can leave a row of any table out of reach.
+    has_zeros = any(b.stated and (b.knowledge.upper == 0).any() for b in network.blocks())
+    seen = {name: np.zeros(1, np.int8) for name in network if not network[name].hidden}
+    sizes = {
+        piece.nodes[0]: (piece, _parameters(network, piece))
+        for piece in separate_pieces(network, Rows(np.ones(1), seen))
+        if has_zeros or network.is_dynamic or not piece.is_complete
+    }
+    waiting = [(piece, size) for piece, size in sizes.values() if size]
+    for piece, size in (each for each in waiting if each[1] > MOST_DIRECTIONS):
+        raise BnlatentError(
+            f"{listing(piece.nodes, 4)} have {size:,} parameters that bear on each other, and "
+            f"identification is checked for up to {MOST_DIRECTIONS:,}. Check a part of the network."
+        )
+    found: dict[str, tuple[int, dict[BlockId, Bools]]] = {}
+    for _ in range(_ATTEMPTS if waiting else 0):  # an unlucky point can only lower the rank
+        generic = generic_network(network, rng)
+        rows = _varied_rows(generic, max(_batches(size) for _, size in waiting), steps, rng)
+        for piece, size in waiting:
+            lacking = _deficiency(generic, rows, piece, _batches(size), most_work)
+            found[piece.nodes[0]] = min(lacking, found.get(piece.nodes[0], lacking), key=_first)
+        if not (waiting := [each for each in waiting if found[each[0].nodes[0]][0]]):
+            break
+    cells = {key: marks for _, tables in found.values() for key, marks in tables.items()}
+    owners = {owner for owner, _ in cells}
+    effective = standard - sum(map(_first, found.values()))
+    return Identification(standard, effective, [n for n in network if n in owners], cells)
+
+
+def _first(pair: tuple[int, Any]) -> int:
+    return pair[0]
+
+
+def _parameters(network: Network, piece: Piece) -> int:
+    return sum(count_node(network, name).parameters for name in piece.nodes)
+
+
+def _batches(parameters: int) -> int:
+    return parameters + parameters // 4 + _SPARE_BATCHES
+
+
+def generic_network(network: Network, rng: np.random.Generator) -> Network:
+    """With random tables that keep the fixed cells. Mere bounds leave the rank as it is."""
+
+    def table(block: Block) -> Floats:
+        values, known = block.family.generic(block.shape, rng), block.knowledge
+        if block.family.holds_probabilities:
+            rest = 1 - (known.lower * ~known.free).sum(axis=1, keepdims=True)
+            values *= rest / np.maximum((values * known.free).sum(axis=1, keepdims=True), 1e-300)
+        return np.where(known.free, values, known.lower)
+
+    return network.with_tables({block.id: table(block) for block in network.blocks()})
+
+
+def _varied_rows(network: Network, batches: int, steps: int, rng: np.random.Generator) -> Rows:
+    """Possible rows, drawn so evenly that every row of every table is met."""
+    changes: dict[str, dict[str, Any]] = {}
+    for block in (each for each in network.blocks() if each.shape.states):
+        table, states = network.values(*block.id), len(block.shape.states)
+        if block.family.rows_are_settings:
+            even = (table > 0) / (table > 0).sum(axis=1, keepdims=True)
+            changes.setdefault(block.owner, {})[block.key] = (table + 2 * even) / 3
+        elif table.all():  # many causes would otherwise hold a noisy node at its highest state
+            free = {"parents": (), "previous": (), "same_as": None, "knowledge": {}}
+            coin = {"family": Categorical(), "table": np.full((1, states), 1 / states)}
+            changes |= {name: {**free, **coin, "initial": None} for name in block.members}
+    steps = steps if network.is_dynamic else 1
+    size = batches * _CASES_PER_BATCH * steps
+    first = np.arange(size) % steps == 0 if network.is_dynamic else None
+    extras = {n.name: np.full(size, _TRIALS) for n in network.declared() if n.family.extra_column}
+    inputs = input_values(network, size, None, rng)
+    values = drawn_values(network.changed(changes), size, inputs, extras, first, rng)
+    codes = {n: values[n] for n in network if not network[n].hidden and not network[n].is_numeric}
+    numbers = {name: values[name] for name in network if network[name].is_numeric}
+    return Rows(np.ones(size), codes, numbers, extras, first)
+
+
+def _deficiency(
+    network: Network, rows: Rows, piece: Piece, batches: int, most_work: float
+) -> tuple[int, dict[BlockId, Bools]]:
+    """How many directions leave the distribution as it is, and the cells that they move."""
+    length = _CASES_PER_BATCH * len(rows) // len(rows.case_weights)
+    own = rows.only(piece.involved(network)).take(slice(batches * length))
+    engine = Engine(FactorGraph(network, own, piece.nodes))
+    if engine.work > most_work:
+        raise BnlatentError(
+            "Identification needs exact inference, which is too slow around "
+            f"{listing(piece.hidden)}."
+        )
+    layout, theta = engine.layout, engine.layout.theta_of(network)
+    free = np.concatenate([block.knowledge.free.ravel() for block in layout.blocks.values()])
+    tangents = Tangents(layout, theta, free)
+    spans = itertools.starmap(slice, itertools.pairwise(range(0, len(own) + 1, length)))
+    jacobian = np.array([tangents.slopes(theta, engine.expect_in(theta, span)) for span in spans])
+    # A column that is zero but for rounding must not be scaled up.
+    jacobian /= np.maximum(np.linalg.norm(jacobian, axis=0), math.sqrt(batches))
+    _, sizes, axes = np.linalg.svd(jacobian, full_matrices=False)
+    flat = axes[sizes <= _ROUNDING * max(sizes[0], 1)]
+    moved = np.linalg.norm(tangents.moves(flat.T), axis=1) > _INVOLVED
+    return len(flat), {key: marks for key, marks in layout.tables(moved).items() if marks.any()}

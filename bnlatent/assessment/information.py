@@ -1,0 +1,156 @@
+"""The observed information of one piece of a fit, and the standard errors that follow from it.
+
+The information is the change in the exact gradient over small moves. Estimates on a boundary are
+held where they are, since the normal approximation fails there.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from bnlatent.assessment.tangents import MOST_DIRECTIONS, Tangents
+from bnlatent.data.rows import Rows
+from bnlatent.inference.engine import Engine, Expectation
+from bnlatent.inference.factors import FactorGraph
+from bnlatent.inference.pieces import Piece
+from bnlatent.learning.chart import Chart
+from bnlatent.learning.explorer import THREADED_SECONDS
+from bnlatent.learning.model import Model
+from bnlatent.learning.result import Fit
+from bnlatent.support.arrays import Bools, Floats, Ints
+from bnlatent.support.machine import in_parallel
+
+_FEW_CASES = 0.01
+_STEP = 1e-4  # of what one case could tell
+_LEAST_SHARE = 1e-6  # of the information in complete data
+_INVOLVED = 1e-3
+_MOST_SCORES = 2**25
+
+
+class Status(IntEnum):
+    ESTIMATED = 0
+    FIXED = 1
+    BOUNDARY = 2
+    UNREACHED = 3
+    UNDETERMINED = 4
+    COLLAPSED = 5
+    TOO_MANY = 6
+
+
+class Information:
+    def __init__(self, fit: Fit, piece: Piece) -> None:
+        network, self._piece, self._rows = fit.network, piece, fit.rows
+        self._model = model = Model(
+            network, piece.rows(network, fit.rows)[0], piece.nodes, prior=fit.options.prior
+        )
+        self.layout, self._step = model.layout, model.step(model.space.given())
+        self.has_prior = bool(self._step.objective != self._step.log_likelihood)
+        self.status, gaps = self._statuses()
+        self._tangents = Tangents(self.layout, self._step.theta, self.status == Status.ESTIMATED)
+        self._root = np.zeros((len(self._tangents), 0))
+        """Times its transpose, the inverse of the information."""
+        if self._step.collapsed or len(self._tangents) > MOST_DIRECTIONS:
+            reason = Status.COLLAPSED if self._step.collapsed else Status.TOO_MANY
+            self.status[model.space.free] = reason
+        elif len(self._tangents):
+            self._invert(gaps)
+
+    def _statuses(self) -> tuple[Ints, Floats]:
+        """Each cell's status as far as its value tells, and how far it is from a bound."""
+        space, theta, reach = self._model.space, self._step.theta, self._step.reach.copy()
+        for key, estimator in space.estimators.items():
+            table, block = self.layout.table(reach, key), self.layout.blocks[key]
+            table += estimator.knowledge.confidence
+            for column in range(table.shape[1]):
+                repeats = block.family.rows_with(0, column)
+                table[repeats, column] = table[repeats, column].sum()
+        self._reach, few = reach, _FEW_CASES * min(1.0, self._model.weight / 100)
+        gaps = np.minimum(theta - space.bounds[0], space.bounds[1] - theta)
+        is_bound = np.minimum(gaps / space.scale, 1) * reach < few
+        cases = [~space.free, reach < few, is_bound]
+        status = np.select(cases, [Status.FIXED, Status.UNREACHED, Status.BOUNDARY], 0)
+        for key, block in self.layout.blocks.items():
+            table = self.layout.table(status, key)
+            if block.family.holds_probabilities:  # a row's last free cell cannot move alone
+                table[(table == 0) & ((table == 0).sum(axis=1) == 1)[:, None]] = Status.BOUNDARY
+        return status, gaps
+
+    def _complete(self, move: Floats) -> Floats:
+        """A move times the information that complete data would hold."""
+        step, is_probability = self._step, self._model.space.is_probability
+        in_roots = Chart(self._model, step).weighed(step, move) if not is_probability.all() else 0
+        shares = move * step.reach / np.maximum(step.theta, 1e-300)
+        return self._tangents.along(np.where(is_probability, shares, in_roots))
+
+    def _slopes(self, theta: Floats) -> Floats:
+        space, (value, counts, statistics) = self._model.space, self._model.engine.expect(theta)
+        for key, estimator in space.estimators.items():
+            statistics[key] = estimator.with_prior(self.layout.table(theta, key), statistics[key])
+        found = Expectation(value, counts + space.pseudo_counts, statistics)
+        return self._tangents.slopes(theta, found)
+
+    def _invert(self, gaps: Floats) -> None:
+        tangents, theta = self._tangents, self._step.theta
+        directions = range(len(tangents))
+        complete = np.array([self._complete(tangents.move(each)) for each in directions])
+        sizes = np.sqrt(np.maximum(complete.diagonal(), 1e-300))
+        self._lengths = _STEP * np.sqrt(self._reach[tangents.leaders]) / sizes
+        self._lengths = np.minimum(self._lengths, 10 * _STEP * gaps[tangents.leaders])
+        self._lengths = np.minimum(self._lengths, self._model.space.scale[tangents.leaders])
+
+        def change(direction: int) -> Floats:
+            move = tangents.move(direction) * self._lengths[direction]
+            fall = self._slopes(theta - move) - self._slopes(theta + move)
+            return np.asarray(fall / (2 * self._lengths[direction]))
+
+        each = in_parallel if self._model.step_seconds > THREADED_SECONDS else map
+        observed = np.array(list(each(change, directions))) / sizes / sizes[:, None]
+        # Measured against complete data, so that units and correlated inputs do not matter.
+        amounts, axes = np.linalg.eigh(complete / sizes / sizes[:, None])
+        is_known = amounts > 1e-13
+        whitening = axes[:, is_known] / np.sqrt(amounts[is_known])
+        shares, turns = np.linalg.eigh(whitening.T @ (observed + observed.T) @ whitening / 2)
+        turned, is_curved = whitening @ turns, shares > _LEAST_SHARE
+        self._root = turned[:, is_curved] / np.sqrt(shares[is_curved]) / sizes[:, None]
+        flat = np.hstack([axes[:, ~is_known], turned[:, ~is_curved]])
+        flat /= np.linalg.norm(flat, axis=0)
+        moved = np.linalg.norm(tangents.moves(flat / sizes[:, None]), axis=1)
+        self.set_aside(moved > _INVOLVED * np.abs(tangents.moves(1 / sizes)))
+        for key, estimator in self._model.space.estimators.items():
+            if any(estimator.findings(self.layout.table(theta, key), self._step.statistics[key])):
+                table = self.layout.table(self.status, key)
+                table[table == Status.ESTIMATED] = Status.UNDETERMINED
+
+    def set_aside(self, undetermined: Bools) -> None:
+        self.status[undetermined & (self.status == Status.ESTIMATED)] = Status.UNDETERMINED
+
+    def errors(self, units: Ints | None) -> Floats:
+        """Of each cell. With `units`, by the sandwich over the units that were sampled."""
+        spread = self._tangents.moves(self._root)
+        weighed = spread
+        if units is not None and self._root.size:
+            weighed = spread @ (self._root.T @ self._score_products(units) @ self._root)
+        errors = np.sqrt(np.maximum(np.einsum("cd,cd->c", weighed, spread), 0))
+        return np.select([self.status == 0, self.status == Status.FIXED], [errors, 0.0], np.nan)
+
+    def _score_products(self, units: Ints) -> Floats:
+        count, size = int(units.max()) + 1, len(self._tangents)
+        products, totals, batch = np.zeros((size, size)), np.zeros(size), _MOST_SCORES // size
+        own = self._rows.only(self._piece.involved(self._model.network))
+        for start in range(0, count, batch):
+            chosen = (units >= start) & (units < start + batch)
+            scores = self._scores(own.take(chosen), units[chosen] - start)
+            products, totals = products + scores @ scores.T, totals + scores.sum(axis=1)
+        return np.asarray((products - np.outer(totals, totals) / count) * count / (count - 1))
+
+    def _scores(self, rows: Rows, units: Ints) -> Floats:
+        """(direction, unit): the slope of each unit's weighted log-likelihood."""
+        network, theta = self._model.network, self._step.theta
+        merged, places = self._piece.rows(network, rows)
+        engine = Engine(FactorGraph(network, merged, self._piece.nodes))
+        here, scores = engine.row_log_likelihoods(theta, keep_plan=True), []
+        for direction, length in enumerate(self._lengths / 30):
+            moved = theta + self._tangents.move(direction) * length
+            rises = engine.row_log_likelihoods(moved, keep_plan=True) - here
+            scores.append(np.bincount(units, rises[places] * rows.weights) / length)
+        return np.array(scores)

@@ -1,0 +1,124 @@
+"""The bootstrap: the network fitted again to many resamples of its data."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.assessment.estimates import blocks_of, by_cell, require_level
+from bnlatent.assessment.identification import identify_fit
+from bnlatent.assessment.sampling_design import require_fit, units_of
+from bnlatent.assessment.simulation import Simulator
+from bnlatent.data.rows import Rows
+from bnlatent.inference.queries import query
+from bnlatent.inference.sampling import generator
+from bnlatent.learning.monitor import monitoring
+from bnlatent.learning.refitting import refitted
+from bnlatent.learning.result import Fit
+from bnlatent.network.network import Network
+from bnlatent.network.node import Block, labelled
+from bnlatent.support.arrays import Floats, Ints
+from bnlatent.support.errors import BnlatentError, listing, require_whole, warn
+
+_FEWEST_SEQUENCES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    network: Network
+    """As fitted to the data itself."""
+    networks: list[Network]
+    """One for each draw, with its hidden states named like those of `network`."""
+
+    def _tables(self, block: Block) -> Floats:
+        return np.array([each.values(*block.id) for each in self.networks])
+
+    def standard_errors(self, node: str, initial: bool = False) -> pd.DataFrame:
+        """Shaped like the node's table."""
+        key = self.network.table_key(node, initial)
+        block = self.network.block(node, key)
+        errors = self._tables(block).std(axis=0, ddof=1)
+        return labelled(errors, block.family, self.network.shape(node, key), node)
+
+    def intervals(self, node: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """A row for each cell of a node's table, or of all, with its percentile interval."""
+        return by_cell({b: _spread(self._tables(b), level) for b in blocks_of(self.network, node)})
+
+    def interval(self, statistic: Callable[[Network], Any], level: float = 0.95) -> pd.DataFrame:
+        """The same for any function of a network that gives a number or a Series."""
+        estimate = pd.Series(statistic(self.network))
+        draws = np.array([np.ravel(statistic(each)) for each in self.networks], float)
+        return pd.DataFrame({"estimate": estimate, **_spread(draws, level)})
+
+    def query(
+        self, node: str, evidence: Mapping[str, Any] | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """The same for `bl.query`, such as a predictive value."""
+        query(self.network, node, evidence)
+
+        def answer(network: Network) -> Any:
+            try:
+                return query(network, node, evidence)
+            except BnlatentError:  # the evidence is impossible in this draw
+                return np.full(len(network.states(node)), np.nan)
+
+        return self.interval(answer, level)
+
+    def __repr__(self) -> str:
+        return f"<Bootstrap: {len(self.networks):,} draws>"
+
+
+def _spread(draws: Floats, level: float) -> dict[str, Floats]:
+    require_level(level)
+    is_defined = ~np.isnan(draws).reshape(len(draws), -1).any(axis=1)
+    if is_defined.sum() < 2:
+        raise BnlatentError(
+            "The statistic is undefined in nearly every draw, so it has no interval."
+        )
+    if not is_defined.all():
+        warn(f"The interval leaves out {(~is_defined).sum():,} draws in which it is undefined.")
+    ends = [(1 - level) / 2, (1 + level) / 2]
+    lower, upper = np.quantile(draws[is_defined], ends, axis=0, method="weibull")
+    return {"standard_error": draws[is_defined].std(axis=0, ddof=1), "lower": lower, "upper": upper}
+
+
+def bootstrap(
+    fit: Fit, draws: int = 200, *, seed: int = 0, robust: bool | None = None, cluster: Any = None
+) -> Bootstrap:
+    """Resample rows, sequences or clusters. `robust` and `cluster` are as for standard errors.
+
+    Fewer than 20 sequences are too few to resample, so new ones are drawn from the fit.
+    """
+    require_fit(fit, "a bootstrap")
+    require_whole("draws", draws, 2)
+    if (found := identify_fit(fit, cheaply=True)) and not found.identified:
+        warn(
+            f"The model is not identified, so intervals for {listing(found.undetermined)}, and for "
+            "queries of hidden nodes, say only how the optimum that was found would shift."
+        )
+    samples = _resamples(fit, units_of(fit, robust, cluster), generator(seed))
+    with monitoring(shown=True, interruptible=False) as monitor:
+        fits = [
+            refitted(fit.network, next(samples), fit.options.prior, monitor) for _ in range(draws)
+        ]
+    return Bootstrap(fit.network, [network for network, _ in fits])
+
+
+def _resamples(fit: Fit, units: Ints | None, rng: np.random.Generator) -> Iterator[Rows]:
+    rows = fit.rows if units is not None else fit.rows.merged()[0]
+    weights = rows.case_weights
+    if units is not None:
+        count, owners = int(units.max()) + 1, units if rows.first is None else units[rows.first]
+        while True:  # one unit fewer makes the variance unbiased (Rao and Wu, 1988)
+            times = np.bincount(rng.integers(count, size=count - 1), minlength=count)
+            yield rows.reweighted(weights * times[owners] * count / (count - 1))
+    if rows.first is not None and weights.sum() < _FEWEST_SEQUENCES:
+        simulator = Simulator(fit, 2**62, rng)
+        while True:
+            yield simulator.draw(fit.network)
+    if (cases := round(weights.sum())) < 2:
+        raise BnlatentError("The weights add up to less than two cases, too few to resample.")
+    while True:
+        yield rows.reweighted(rng.multinomial(cases, weights / weights.sum()))

@@ -1,0 +1,126 @@
+"""How many states a hidden node needs."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.assessment.identification import identify_fit
+from bnlatent.assessment.scores import cross_validated
+from bnlatent.assessment.simulation import Simulator
+from bnlatent.data.coding import Names, Weights, code
+from bnlatent.data.sequences import SequenceKey
+from bnlatent.inference.sampling import generator
+from bnlatent.inference.scoring import posteriors
+from bnlatent.learning.findings import EMPTY_STATE, EQUAL_STATES
+from bnlatent.learning.fitting import fit_coded, fit_rows
+from bnlatent.learning.monitor import Monitor, monitoring
+from bnlatent.learning.refitting import refitted
+from bnlatent.learning.result import Fit
+from bnlatent.learning.run import Options
+from bnlatent.network.network import Network
+from bnlatent.support.errors import BnlatentError, require_whole, warn
+
+_MOST_SIMULATED_ROWS = 10_000
+_ENOUGH_EXCEEDING = 10
+_ROUGH_TOL = 1e-6
+
+
+def select(
+    network: Network,
+    data: pd.DataFrame,
+    node: str,
+    states: Iterable[int] = range(1, 7),
+    weights: Weights = None,
+    *,
+    sampling_weights: bool = False,
+    hidden: Names = (),
+    sequence: SequenceKey = None,
+    time: str | None = None,
+    folds: int = 5,
+    bootstrap: int = 0,
+    prior: float = 0.0,
+    seed: int = 0,
+    starts: int | None = None,
+) -> pd.DataFrame:
+    """Fit each number of states of a hidden node, and give a row of criteria for each.
+
+    folds: of the cross-validation; 0 leaves it out.
+    bootstrap: the most draws of the likelihood-ratio test of each row against the one above.
+    """
+    if not isinstance(states, Iterable) or not (counts := list(states)):
+        raise BnlatentError("states must list the numbers to try, such as range(1, 7).")
+    for name, value in (*(("states", each) for each in counts), ("bootstrap", bootstrap)):
+        require_whole(name, value, int(name == "states"))
+    options = Options(seed, starts, prior=prior, sampling_weights=sampling_weights)
+    coded = code(network, data, weights, hidden, sequence=sequence, time=time)
+    networks = {int(k): coded.network.with_states(node, k) for k in sorted(set(counts))}
+    table, smaller = [], None
+    with monitoring(shown=True, interruptible=False) as monitor:
+        for sized in networks.values():
+            fit = fit_coded(replace(coded, network=sized), options, monitor)
+            row = _criteria(fit, node)
+            if folds:
+                row["cv_log_likelihood"] = cross_validated(sized, fit.rows, folds, options, monitor)
+            if bootstrap:
+                row["lr_p_value"] = _ratio_test(smaller, fit, sized, bootstrap, monitor)
+            table.append(row | {"converged": fit.converged, "notes": _notes(fit, row)})
+            smaller = fit
+    if not fit.rows.has_counts and not 0.9 < fit.rows.case_weights.mean() < 1.1:
+        warn(
+            f"The criteria take the weights as {fit.n:,.0f} cases. For a survey's weights, use "
+            "sampling_weights=True (--sampling-weights)."
+        )
+    return pd.DataFrame(table, pd.Index(list(networks), name="states"))
+
+
+def _criteria(fit: Fit, node: str) -> dict[str, Any]:
+    rows = fit.rows
+    chances = posteriors(fit.network, rows, {node: None}, None)[node]
+    shares = rows.weights / rows.weights.sum()
+    doubt = -shares @ (chances * np.log(np.maximum(chances, 1e-300))).sum(axis=1)
+    return {
+        **{key: getattr(fit, key) for key in ("log_likelihood", "parameters", "aic", "bic")},
+        "adjusted_bic": fit.parameters * math.log((fit.n + 2) / 24) - 2 * fit.log_likelihood,
+        "entropy": 1 - doubt / math.log(chances.shape[1]) if chances.shape[1] > 1 else math.nan,
+        "smallest_class": float((shares @ chances).min()),
+    }
+
+
+def _notes(fit: Fit, row: dict[str, Any]) -> str:
+    found, said = identify_fit(fit, cheaply=True), " ".join(fit.findings)
+    notes = {
+        "an empty state": EMPTY_STATE in said,
+        "duplicate states": EQUAL_STATES in said,
+        "a collapsed variance": "has collapsed" in said,
+        "not identified": found and not found.identified,
+        "best value reached once": fit.tries > 4 and fit.hits == 1,
+        "too few cases to cross-validate": math.isnan(row.get("cv_log_likelihood", 0)),
+    }
+    return "; ".join(note for note, applies in notes.items() if applies)
+
+
+def _ratio_test(
+    smaller: Fit | None, larger: Fit, declared: Network, draws: int, monitor: Monitor
+) -> float:
+    """How often data from the smaller fit gains as much from the further states.
+
+    It stops early once the answer is plainly no (Besag and Clifford, 1991).
+    """
+    if smaller is None:
+        return math.nan
+    rng = generator(larger.options.seed, larger.parameters)
+    simulator = Simulator(smaller, _MOST_SIMULATED_ROWS, rng)
+    gain, exceeding = larger.log_likelihood - smaller.log_likelihood, 0
+    for drawn in range(1, draws + 1):
+        rows, seed = simulator.draw(smaller.network).merged()[0], int(rng.integers(2**32))
+        options = replace(larger.options, seed=seed, thorough=False, tol=_ROUGH_TOL)
+        under = refitted(smaller.network, rows, options.prior, monitor)[1]
+        over = fit_rows(declared, rows, options, monitor).log_likelihood
+        exceeding += max(over - under, 0) >= gain - 1e-3
+        if exceeding == _ENOUGH_EXCEEDING:
+            return exceeding / drawn
+    return (exceeding + 1) / (draws + 1)

@@ -1,0 +1,47 @@
+"""Data like a fit's own, drawn from a network: the same inputs, sequences, blanks and weights."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bnlatent.data.rows import Rows
+from bnlatent.inference.sampling import drawn_values
+from bnlatent.learning.result import Fit
+from bnlatent.network.network import Network
+from bnlatent.support.arrays import BLANK, Ints
+
+
+class Simulator:
+    """It draws at most `most` rows, which is enough for statistics that have settled by then."""
+
+    def __init__(self, fit: Fit, most: int, rng: np.random.Generator) -> None:
+        rows, self._rng = fit.rows, rng
+        lengths, weights = np.bincount(rows.cases), rows.case_weights
+        are_counts = rows.has_counts and not fit.options.sampling_weights
+        copies = weights if are_counts else np.ones(len(weights))
+        total = float(copies @ lengths)
+        wanted = max(int(copies.sum() * most / total), 1)
+        if total > most and are_counts:
+            copies = rng.multinomial(wanted, copies / copies.sum())
+        elif total > most:
+            copies = rng.permutation(len(weights)) < wanted
+        chosen = rng.permutation(np.arange(len(weights)).repeat(copies.astype(np.intp)))
+        self._template = rows.take(_ranges(lengths.cumsum()[chosen], lengths[chosen])[:most])
+        if are_counts:
+            self._template = replace(self._template, weights=np.ones(len(self._template)))
+        squares = total if are_counts else float(rows.weights @ rows.weights)
+        self.variance_ratio = squares / float(self._template.weights @ self._template.weights)
+        """Of a weighted sum over the real rows, to that of one over the drawn rows."""
+
+    def draw(self, network: Network) -> Rows:
+        like = self._template
+        inputs = {n: v for n, v in {**like.codes, **like.numbers}.items() if network[n].input}
+        extras = {name: np.nan_to_num(values) for name, values in like.extras.items()}
+        values = drawn_values(network, len(like), inputs, extras, like.first, self._rng)
+        codes = {n: np.where(old == BLANK, old, values[n]) for n, old in like.codes.items()}
+        numbers = {n: np.where(np.isnan(old), old, values[n]) for n, old in like.numbers.items()}
+        return replace(like, codes=codes, numbers=numbers)
+
+
+def _ranges(stops: Ints, lengths: Ints) -> Ints:
+    return np.asarray(np.arange(lengths.sum()) + (stops - lengths.cumsum()).repeat(lengths))

@@ -1,0 +1,142 @@
+"""Commands that ask how far a network or its fit can be trusted."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import bnlatent as bl
+from bnlatent.cli import common, fitting
+from bnlatent.cli.common import main
+from bnlatent.support.errors import BnlatentError, about
+
+
+@main.command()
+@click.argument("source", metavar="NETWORK")
+@click.option("--data", metavar="FILE", help="Take undeclared states from this data.")
+@common.options(common.hide, common.reading, common.as_json)
+def identify(
+    source: str, data: str | None, hide: tuple[str, ...], read: common.Reader, as_json: bool
+) -> None:
+    """Count the parameters that data can determine."""
+    from bnlatent.reporting.text import paragraph
+
+    network = common.with_states_from(common.marked_network(source, hide), data, read)
+    with about(source):
+        found = bl.identify(network)
+    if as_json:
+        keys = ("standard", "effective", "identified", "undetermined")
+        common.emit_json({key: getattr(found, key) for key in keys})
+    else:
+        click.echo(paragraph(repr(found)))
+
+
+@main.command()
+@click.argument("source", metavar="NETWORK")
+@click.argument("data")
+@click.argument("node", required=False)
+@click.option("--node", "named", metavar="NODE", help="Default: the only hidden node.")
+@click.option("--states", default="1-6", show_default=True, help="A range, or a list such as 2,4.")
+@click.option("--bootstrap", default=0, metavar="DRAWS", help="Add the likelihood-ratio test.")
+@common.options(common.folds, common.weights, fitting.sampling_weights, fitting.prior, common.hide)
+@common.options(common.seed, common.starts, common.sequences, common.reading)
+@common.options(common.output("Write the table here."), common.as_json)
+def select(
+    source: str,
+    data: str,
+    node: str | None,
+    named: str | None,
+    states: str,
+    hide: tuple[str, ...],
+    read: common.Reader,
+    output: str | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Fit several numbers of states of a hidden NODE, and tabulate the criteria."""
+    common.check_table_output(output, source, data)
+    network = common.network_from(source)
+    hidden = common.node_names(network, hide)
+    choices = [node or named] if node or named else [*dict.fromkeys(network.hidden + hidden)]
+    if len(choices) != 1:
+        raise BnlatentError("Name the hidden node whose number of states is in question.")
+    counts, cells = _numbers(states), read(data, network)
+    with about(data):
+        table = bl.select(network, cells, str(choices[0]), counts, hidden=hidden, **given)
+    common.emit_table(table, output, as_json, decimals=3)
+    if not as_json:
+        click.echo(f"\nBIC is lowest with {table['bic'].idxmin()} states.")
+
+
+def _numbers(text: str) -> list[int]:
+    spans = [part.strip().replace("..", "-").split("-") for part in text.split(",")]
+    if not all(len(s) < 3 and all(n.isdecimal() and len(n) < 5 for n in s) for s in spans):
+        raise BnlatentError(
+            f"--states takes a range such as 1-6 or a list such as 2,4, not {text!r}."
+        )
+    return [number for span in spans for number in range(int(span[0]), int(span[-1]) + 1)]
+
+
+@main.command()
+@click.argument("source", metavar="NETWORK")
+@click.argument("data")
+@click.option(
+    "-o", "--output", default="report.html", show_default=True, type=click.Path(dir_okay=False)
+)
+@click.option("--tables", metavar="FOLDER", help="Save each table as CSV too.")
+@click.option("--draws", default=200, show_default=True, help="For the residuals; 0 for none.")
+@common.options(fitting.cluster, fitting.fitter, common.as_json)
+def report(
+    source: str,
+    data: str,
+    output: str,
+    tables: str | None,
+    draws: int,
+    cluster: str | None,
+    fit_to: fitting.Fitter,
+    as_json: bool,
+) -> None:
+    """Fit a network, and write a page of findings, tables and pictures."""
+    from bnlatent.reporting.text import paragraph
+
+    common.check_output(output, source, data)
+    for name in ("estimates", "residuals", "patterns") if tables and Path(tables).is_dir() else ():
+        common.check_output(f"{tables}/{name}.csv", data)
+    result = fit_to(common.network_from(source), data)
+    fitting.exit_if_interrupted(result)
+    seed = result.options.seed or 0
+    findings = bl.report(result, output, tables=tables, cluster=cluster, draws=draws, seed=seed)
+    if as_json:
+        common.emit_json({"findings": findings})
+    else:
+        click.echo("\n".join(paragraph(finding, "- ") for finding in findings))
+    click.echo(f"Wrote {output}", err=True)
+
+
+@main.command()
+@click.argument("first", metavar="NETWORK")
+@click.argument("second", metavar="NETWORK")
+@click.argument("data", required=False)
+@click.option("--top", default=20, show_default=True, help="How many rows to show.")
+@common.options(common.weights, common.hide, common.sequences, common.reading)
+@common.options(common.output("Write all the rows here."), common.as_json)
+def diff(
+    first: str,
+    second: str,
+    data: str | None,
+    top: int,
+    hide: tuple[str, ...],
+    read: common.Reader,
+    output: str | None,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Compare two networks' tables row by row, the largest change first."""
+    common.check_table_output(output, first, second, data or first)
+    a, b = (common.marked_network(each, hide) for each in (first, second))
+    table = bl.diff(a, b, read(data, a) if data else None, **reading)
+    for name, states in table.attrs["states"].items():
+        if moved := [f"{new} is taken for {old}" for old, new in states.items() if old != new]:
+            click.echo(f"In {second}, node {name}: {', '.join(moved)}.", err=True)
+    table = table.sort_values("distance", ascending=False, kind="stable")
+    common.emit_table(table, output, as_json, most_rows=top)

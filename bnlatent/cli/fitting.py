@@ -1,0 +1,80 @@
+"""The options of a fit, for every command that makes one."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import click
+
+import bnlatent as bl
+from bnlatent.cli import common
+from bnlatent.support.errors import BnlatentError, about
+
+if TYPE_CHECKING:
+    from bnlatent.learning.result import Fit
+    from bnlatent.network.network import Network
+
+Fitter: TypeAlias = "Callable[..., Fit]"
+
+_INTERRUPTED = 130
+_SETTINGS = (
+    *("weights", "sampling_weights", "sequence", "time", "prior"),
+    *("seed", "starts", "max_iter", "tol", "accelerate"),
+)
+
+prior = click.option("--prior", default=0.0, help="A pseudo-count for every cell.")
+sampling_weights = click.option(
+    "--sampling-weights", is_flag=True, help="The weights are a survey's, not counts of cases."
+)
+cluster = click.option("--cluster", metavar="COLUMN", help="Groups rows sampled together.")
+
+
+def fitter(command: Any) -> Any:
+    """Adds the options, and gives the command `fit_to(network, path)`."""
+
+    @functools.wraps(command)
+    def with_fitter(
+        hide: tuple[str, ...],
+        observe: tuple[str, ...],
+        states: tuple[str, ...],
+        read: common.Reader,
+        **others: Any,
+    ) -> Any:
+        settings = {key: value for key in _SETTINGS if (value := others.pop(key)) is not None}
+
+        def fit_to(network: "Network", path: str, **more: Any) -> "Fit":
+            from bnlatent.data.coding import marked
+
+            hidden, observed = (common.node_names(network, names) for names in (hide, observe))
+            for name, _, count in (text.rpartition("=") for text in states):
+                if not name or not count.isdecimal():
+                    raise BnlatentError("Write --states as NODE=NUMBER, such as class=3.")
+                network = marked(network, hidden).with_states(name, int(count))
+            cells = read(path, network)
+            with about(path):
+                return bl.fit(network, cells, hidden=hidden, observed=observed, **settings, **more)
+
+        return command(fit_to=fit_to, **others)
+
+    tol = "Converge when less than this is to be gained for each row."
+    return common.options(
+        *(common.weights, sampling_weights, common.hide, common.observe),
+        click.option("--states", metavar="NODE=NUMBER", multiple=True, help="Of a hidden node."),
+        *(prior, common.seed, common.starts, common.sequences, common.reading),
+        click.option("--max-iter", type=int, help="The most iterations of one run."),
+        click.option("--tol", type=float, help=tol),
+        click.option("--accelerate/--no-accelerate", default=True, help="Or textbook EM."),
+    )(with_fitter)
+
+
+def exit_if_interrupted(result: "Fit") -> None:
+    if result.interrupted:
+        raise SystemExit(_INTERRUPTED)
+
+
+def refuse_options(needed: str, *others: str) -> None:
+    """Where a command makes no fit after all, its options must not seem to have had an effect."""
+    context = click.get_current_context()
+    for name in (*_SETTINGS, "states", *others):
+        if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
+            raise BnlatentError(f"--{name.replace('_', '-')} is for a fit, so it needs {needed}.")

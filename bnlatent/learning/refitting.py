@@ -1,0 +1,33 @@
+"""Fits a fitted network again, to other rows, from where it stands."""
+
+from bnlatent.data.rows import Rows
+from bnlatent.inference.pieces import pieces
+from bnlatent.learning.alignment import aligned
+from bnlatent.learning.labels import is_lopsided
+from bnlatent.learning.model import Model
+from bnlatent.learning.monitor import Monitor
+from bnlatent.learning.run import Options, Run
+from bnlatent.learning.symmetry import state_groups
+from bnlatent.network.network import Network
+from bnlatent.network.node import BlockId
+from bnlatent.support.arrays import Floats
+
+_SOFTENING = 1e-3  # a cell at zero could not leave it
+_GAIN_TO_COME = 1e-3  # which puts each estimate within a twentieth of its standard error
+
+
+def refitted(network: Network, rows: Rows, prior: float, monitor: Monitor) -> tuple[Network, float]:
+    """The new network, with its hidden states named like the old one's, and its log-likelihood."""
+    tables: dict[BlockId, Floats] = {}
+    log_likelihood = 0.0
+    options = Options(tol=_GAIN_TO_COME / max(float(rows.weights.sum()), len(rows)))
+    for piece in pieces(network, rows):
+        model = Model(network, piece.rows(network, rows)[0], piece.nodes, prior=prior)
+        before, space = model.space.given(), model.space
+        step = Run(model, space.softened(before, _SOFTENING), options, monitor).advance().step
+        groups = state_groups(network, model.layout, piece.hidden)
+        groups = [group for group in groups if not is_lopsided(model, group)]
+        theta = aligned(groups, step.theta, step.reach, before, space.scale, [False])[0]
+        tables |= model.layout.tables(theta)
+        log_likelihood += step.log_likelihood
+    return network.with_tables(tables), log_likelihood

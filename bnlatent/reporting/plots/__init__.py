@@ -1,0 +1,1 @@
+"""Pictures, each a function that takes and returns matplotlib axes."""

@@ -1,0 +1,77 @@
+"""How EM got to its answer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bnlatent.data.coding import code
+from bnlatent.inference import explaining
+from bnlatent.inference.parameters import find_cell
+from bnlatent.learning.model import Model
+from bnlatent.learning.result import Fit
+from bnlatent.network.network import Network
+from bnlatent.reporting.plots.canvas import GREY, axes, legend, look, plain
+
+_MOST_RUNS = 300
+_CLOSE = 1e-3
+
+
+def convergence(fit: Fit, ax: Axes | None = None) -> Axes:
+    """How far below the best value each run of the search was, iteration by iteration."""
+    ax, best = axes(ax), fit.history[-1]
+
+    def draw(history: Any, **style: Any) -> Any:
+        return ax.plot(np.maximum(best - np.asarray(history), _CLOSE), **style)[0]
+
+    shown = fit.histories[:: len(fit.histories) // _MOST_RUNS + 1]
+    others = [draw(history, color=GREY, alpha=0.4, linewidth=0.7) for history in shown]
+    winner = draw(fit.history, color=look(1)["color"], linewidth=2)
+    legend(ax, [winner, *others[:1]], ["the winner", f"all {len(fit.histories):,} runs"])
+    ax.set(yscale="log", xlabel="iteration", ylabel="distance below the best value")
+    ax.set_xlim(left=0)
+    ax.invert_yaxis()
+    return ax
+
+
+def surface(
+    network: Network,
+    data: pd.DataFrame,
+    x: Sequence[Any],
+    y: Sequence[Any],
+    x_values: Any = None,
+    y_values: Any = None,
+    ax: Axes | None = None,
+    *,
+    iterations: int = 30,
+    **reading: Any,
+) -> Axes:
+    """The contours of `bl.surface`, and the path of textbook EM from the network's tables.
+
+    EM moves all free parameters, while the contours hold the others as the network has them.
+    """
+    heights = explaining.surface(network, data, x, y, x_values, y_values, **reading)
+    coded = code(network, data, quiet=True, **reading)
+    nodes = [name for name in network.order if not network[name].input]
+    model = Model(coded.network, coded.rows.merged()[0], nodes, prune=False)
+    path = [model.space.given()]
+    for _ in range(iterations):
+        path.append(model.step(path[-1]).following)
+    cells = [find_cell(coded.network, each) for each in (x, y)]
+    points = [[model.layout.table(t, c.block.id)[c.row, c.column] for t in path] for c in cells]
+    values = np.ma.masked_invalid(heights.to_numpy().T)
+    # Quantiles keep contours on the plateau around the peaks, where the story is.
+    levels = np.unique(np.quantile(values.compressed(), 1 - np.linspace(1, 0, 16) ** 2))
+    ax = axes(ax, 5.6, 4.4)
+    if len(levels) > 1:
+        from matplotlib.colors import BoundaryNorm
+
+        shades: Any = {"cmap": "Blues", "norm": BoundaryNorm(levels, 220)}
+        filled = ax.contourf(heights.index, heights.columns, values, levels, **shades)
+        ax.figure.colorbar(filled, ax=ax, label="log-likelihood", format="{x:,.1f}")
+    ax.plot(*points, color=look(1)["color"], marker="o", markersize=4)
+    ax.annotate("start", (points[0][0], points[1][0]), (6, 6), textcoords="offset points")
+    ax.set(xlabel=plain(cells[0].name, 60), ylabel=plain(cells[1].name, 50))
+    return ax

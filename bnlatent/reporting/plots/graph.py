@@ -1,0 +1,158 @@
+"""A network's graph, in columns from causes to effects."""
+
+import itertools
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.patches import FancyBboxPatch
+from matplotlib.path import Path
+
+from bnlatent.network.network import Network, require_network
+from bnlatent.reporting.plots.canvas import GREY, axes, plain
+from bnlatent.support.errors import BnlatentError
+
+MOST_BOXES = 500
+
+_MOST_ARCS = 3000
+_MOST_ALIKE = 12
+_FONT = 9
+_LETTER, _LINE, _GAP, _LANE = 0.078, 0.15, 0.5, 0.07  # inches
+_SWEEPS = 12
+_STYLES: dict[str, dict[str, Any]] = {
+    "hidden": {"facecolor": "#fde9d5", "edgecolor": "#d55e00", "linestyle": "--"},
+    "input": {"facecolor": "#f0f0f0", "edgecolor": GREY},
+    "observed": {"facecolor": "#dcecf7", "edgecolor": "#0072b2"},
+}
+
+
+class _Box(NamedTuple):
+    label: str
+    kind: str
+
+    @property
+    def size(self) -> tuple[float, float]:
+        lines = self.label.split("\n")
+        return max(map(len, lines)) * _LETTER + 0.2, len(lines) * _LINE + 0.12
+
+
+def graph(network: Network, ax: Axes | None = None) -> Axes:
+    """Hidden nodes are dashed and inputs grey. Many nodes that are alike share one box."""
+    require_network(network)
+    boxes, arcs = _boxes(network)
+    if len(boxes) > MOST_BOXES or len(arcs) > _MOST_ARCS:
+        raise BnlatentError(
+            f"A picture of {len(boxes):,} nodes and {len(arcs):,} arcs could not be read. The "
+            f"limits are {MOST_BOXES} and {_MOST_ARCS:,}. Draw a part of net.graph."
+        )
+    columns, routes = _columns(list(boxes), arcs)
+    sizes = {k: boxes[k].size if k in boxes else (0, 0) for column in columns for k in column}
+    heights = _heights(
+        columns, routes, {k: h + (0.12 if h else _LANE) for k, (_, h) in sizes.items()}
+    )
+    widths = np.array([max(sizes[key][0] for key in column) for column in columns])
+    gap = _GAP + 0.06 * np.ptp(list(heights.values()))
+    middles = (widths + gap).cumsum() - widths / 2 - gap
+    where = {key: at for at, column in enumerate(columns) for key in column}
+    top, bottom = (
+        f(y + s * sizes[k][1] / 2 for k, y in heights.items()) for f, s in ((min, -1), (max, 1))
+    )
+    width, height = middles[-1] + widths[-1] / 2 + 0.1, bottom - top + 0.1
+    is_new, ax = ax is None, axes(ax, width + 0.1, height + 0.1)
+    room = ax.get_window_extent().size / ax.figure.dpi
+    font = _FONT * (1 if is_new else min(room[0] / width, room[1] / height))
+
+    def curve(route: list[Hashable]) -> Path:
+        points = [(middles[where[route[0]]] + sizes[route[0]][0] / 2, heights[route[0]])]
+        for before, key in itertools.pairwise(route):
+            start, y = middles[where[before]] + widths[where[before]] / 2, heights[before]
+            end = middles[where[key]] - sizes[key][0] / 2 - 0.03 * (key in boxes)
+            bend = [
+                (start + gap / 2, y),
+                (start + gap / 2, heights[key]),
+                (start + gap - 0.06, heights[key]),
+            ]
+            points += [(start, y), *bend, (end, heights[key])]
+        codes = [Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4, Path.LINETO]
+        return Path(points, [Path.MOVETO, *codes * (len(route) - 1)])
+
+    paths = [curve(route) for route in routes]
+    ax.add_collection(PathCollection(paths, facecolor="none", edgecolor=GREY, linewidth=font / 11))
+    tips = np.array([np.asarray(path.vertices)[-1] for path in paths]).reshape(-1, 2)
+    ax.plot(*tips.T, ">", color=GREY, markersize=font / 2)
+    for name, box in boxes.items():
+        (w, h), x, y = box.size, middles[where[name]], heights[name]
+        style = {"boxstyle": "round,pad=0,rounding_size=0.08", **_STYLES[box.kind]}
+        ax.add_patch(FancyBboxPatch((x - w / 2, y - h / 2), w, h, zorder=3, **style))
+        ax.text(x, y, box.label, ha="center", va="center", fontsize=font, zorder=4)
+    ax.set(xlim=(-0.05, width - 0.05), ylim=(bottom + 0.05, top - 0.05), aspect="equal")
+    ax.set_axis_off()
+    return ax
+
+
+def _boxes(network: Network) -> tuple[dict[Hashable, _Box], list[tuple[str, str]]]:
+    alike: dict[Hashable, list[str]] = {}
+    for node in network.declared():
+        kind = "hidden" if node.hidden else "input" if node.input else "observed"
+        ties = node.parents, tuple(network.children[node.name]), node.previous
+        alike.setdefault((kind, *ties), []).append(node.name)
+    boxes: dict[Hashable, _Box] = {}
+    for names in alike.values():
+        node = network[names[0]]
+        kind = "hidden" if node.hidden else "input" if node.input else "observed"
+        notes = ["(hidden)"] * node.hidden + [
+            plain(f"← previous {n}", 26, 1) for n in node.previous
+        ]
+        if len(names) > _MOST_ALIKE:
+            lines = [plain(names[0], 26, 1), f"… {len(names):,} nodes …", plain(names[-1], 26, 1)]
+            boxes[names[0]] = _Box("\n".join(lines + notes), kind)
+        else:
+            boxes |= {name: _Box("\n".join([plain(name, 26, 5), *notes]), kind) for name in names}
+    shown = [name for name in network if name in boxes]
+    arcs = [(up, name) for name in shown for up in network[name].parents if up in boxes]
+    return {name: boxes[name] for name in shown}, arcs
+
+
+def _columns(
+    names: list[Hashable], arcs: list[tuple[str, str]]
+) -> tuple[list[list[Hashable]], list[list[Hashable]]]:
+    """What stands in each column, and each arc's route, with a lane in those that it skips."""
+    drawn: nx.DiGraph[Hashable] = nx.DiGraph()
+    drawn.add_nodes_from(names)
+    drawn.add_edges_from(arcs)
+    depth = {n: at for at, layer in enumerate(nx.topological_generations(drawn)) for n in layer}
+    for name in reversed(list(depth)):
+        if drawn.out_degree(name) > drawn.in_degree(name):
+            depth[name] = min(depth[child] for child in drawn.successors(name)) - 1
+    routes: list[list[Hashable]] = [
+        [up, *((up, at) for at in range(depth[up] + 1, depth[down])), down] for up, down in arcs
+    ]
+    columns: list[list[Hashable]] = [[] for _ in range(max(depth.values()) + 1)]
+    for key in dict.fromkeys([*names, *itertools.chain(*routes)]):
+        columns[key[1] if isinstance(key, tuple) else depth[key]].append(key)
+    return columns, routes
+
+
+def _heights(
+    columns: list[list[Hashable]], routes: list[list[Hashable]], room: dict[Hashable, float]
+) -> dict[Hashable, float]:
+    """Sweeps to and fro, and puts each box as near to its neighbours' mean as the others allow."""
+    from scipy.optimize import isotonic_regression
+
+    links: nx.DiGraph[Hashable] = nx.DiGraph()
+    links.add_nodes_from(room)
+    links.add_edges_from(pair for route in routes for pair in itertools.pairwise(route))
+    heights = dict.fromkeys(room, 0.0)
+    for sweep in range(_SWEEPS):
+        neighbours = links.successors if sweep % 2 else links.predecessors
+        for column in columns[:: -1 if sweep % 2 else 1]:
+            wanted = {k: np.mean([heights[n] for n in neighbours(k)] or heights[k]) for k in column}
+            column.sort(key=lambda key: round(wanted[key], 6))
+            sizes = np.array([room[key] for key in column])
+            offsets = sizes.cumsum() - sizes / 2
+            packed = isotonic_regression([wanted[key] for key in column] - offsets).x + offsets
+            heights |= dict(zip(column, packed, strict=True))
+    return heights

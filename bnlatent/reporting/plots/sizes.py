@@ -1,0 +1,72 @@
+"""What a model's size costs and buys."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, NullFormatter
+
+from bnlatent.assessment.comparison import by_name
+from bnlatent.assessment.scores import held_out_by_size
+from bnlatent.network.counting import cost_of_another, count
+from bnlatent.network.network import Network
+from bnlatent.reporting.plots.canvas import axes, legend, look, plain
+
+_CRITERIA = {"aic": "AIC", "bic": "BIC", "adjusted_bic": "adjusted BIC"}
+
+
+def _lines(ax: Axes, table: pd.DataFrame) -> None:
+    lines = [ax.plot(column, **look(at))[0] for at, (_, column) in enumerate(table.items())]
+    legend(ax, lines, table.columns)
+
+
+def growth(
+    networks: Sequence[Network] | Mapping[str, Network],
+    node: str,
+    more: int = 10,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each network's parameters as it gains up to `more` nodes like this one."""
+    added, named = np.arange(more + 1.0), by_name(networks)
+    totals = {n: count(net).total + added * cost_of_another(net, node) for n, net in named.items()}
+    ax = axes(ax)
+    _lines(ax, pd.DataFrame(totals))
+    ax.set(xlabel=f"further nodes like {plain(node)}", ylabel="parameters", ylim=(0, None))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return ax
+
+
+def learning_curve(
+    networks: Sequence[Network] | Mapping[str, Network],
+    data: pd.DataFrame,
+    sizes: Iterable[int] | None = None,
+    ax: Axes | None = None,
+    *,
+    repeats: int = 10,
+    seed: int = 0,
+    **reading: Any,
+) -> Axes:
+    """The log-likelihood of a held-out third of the data, under fits to samples of the rest.
+
+    `reading` takes `weights`, `sequence` and `time`.
+    """
+    table = held_out_by_size(by_name(networks), data, sizes, repeats, seed, **reading)
+    ax = axes(ax)
+    _lines(ax, table)
+    ax.set(xscale="log", xlabel="cases learned from", ylabel="held-out log-likelihood per case")
+    ax.set_xticks(table.index, [f"{size:,}" for size in table.index])
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    return ax
+
+
+def selection(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The criteria in a table from `select`. Lower is better."""
+    shown = table[list(_CRITERIA)].rename(columns=_CRITERIA)
+    if "cv_log_likelihood" in table:
+        shown["−2 × cross-validated"] = -2 * table["cv_log_likelihood"]
+    ax = axes(ax)
+    _lines(ax, shown)
+    ax.set(xlabel="states", ylabel="criterion (lower is better)", xticks=table.index)
+    return ax

@@ -1,0 +1,196 @@
+"""What the states of a hidden node are like."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bnlatent.data.coding import code
+from bnlatent.data.rows import Rows
+from bnlatent.families.scored import Observations
+from bnlatent.inference.pieces import separate_pieces
+from bnlatent.learning.model import Model
+from bnlatent.learning.result import Fit
+from bnlatent.network.network import Network, require_network
+from bnlatent.network.node import Block
+from bnlatent.network.ranges import spelled_out
+from bnlatent.network.values import Place
+from bnlatent.reporting.plots.canvas import axes, legend, look, plain
+from bnlatent.support.arrays import Floats
+from bnlatent.support.errors import BnlatentError, listing
+
+_MOST_LINES = 200
+_MOST_CURVES = 12
+_MOST_IMAGES = 100
+
+
+def _network(source: Fit | Network) -> Network:
+    network = source.network if isinstance(source, Fit) else source
+    require_network(network)
+    return network
+
+
+def profiles(
+    fit: Fit | Network,
+    node: str | None = None,
+    ax: Axes | None = None,
+    *,
+    intervals: pd.DataFrame | None = None,
+) -> Axes:
+    """Each child's probabilities, or else its means, in each state of a hidden node.
+
+    The bars are a fit's 95% intervals, or others from `intervals` of a fit or a bootstrap.
+    """
+    network = _network(fit)
+    if node is None and len(network.hidden) != 1:
+        raise BnlatentError("Name the node whose states are to be shown.")
+    node = network[node or network.hidden[0]].name
+    blocks = [b for b in network.blocks(network.children[node]) if b.family.rows_are_settings]
+    blocks = [b for b in blocks if b.family.holds_probabilities] or blocks
+    lines = [line for block in blocks for line in _profile_lines(network, block, node)]
+    if not 0 < len(lines) <= _MOST_LINES:
+        raise BnlatentError(
+            f"Profiles show 1 to {_MOST_LINES} cells of children's tables for each state, and "
+            f"{node!r} has {len(lines):,}. For a range of nodes, see plot.images."
+        )
+    if intervals is None and isinstance(fit, Fit) and fit.has_standard_errors:
+        intervals = pd.concat([fit.intervals(name) for name in {b.owner: None for b in blocks}])
+    states = network.states(node)
+    ax, handles = axes(ax, 7.5, 1.0 + len(lines) * (0.2 + 0.035 * min(len(states), 8))), []
+    for number in range(len(states)):
+        heights = np.arange(len(lines)) + (number - (len(states) - 1) / 2) * 0.6 / len(states)
+        keys, values = zip(*(cells[number] for _, cells in lines), strict=True)
+        handles += ax.plot(values, heights, linestyle="", markersize=4.5, **look(number))
+        if intervals is not None:
+            ends = intervals.reindex(list(keys))
+            ax.hlines(heights, ends["lower"], ends["upper"], look(number)["color"], linewidth=1.3)
+    for at in range(0, len(lines), 2):
+        ax.axhspan(at - 0.5, at + 0.5, color="#f3f4f6", zorder=0, linewidth=0)
+    ax.set_yticks(range(len(lines)), [plain(label, 44) for label, _ in lines], fontsize=8)
+    ax.set_ylim(len(lines) - 0.5, -0.5)
+    are_chances = blocks[0].family.holds_probabilities
+    ax.set(
+        xlabel="probability" if are_chances else "mean", xlim=(-0.02, 1.02) if are_chances else None
+    )
+    legend(ax, handles, states, node)
+    return ax
+
+
+def _profile_lines(network: Network, block: Block, node: str) -> list[tuple[str, list[Any]]]:
+    """Each line's label, and for each state of the node its cell's key and value."""
+    user = next(name for name in block.members if node in network[name].parents)
+    axis, table = network[user].parents.index(node), network.values(*block.id)
+    rows = np.moveaxis(np.arange(len(table)).reshape(block.shape.parent_sizes), axis, -1)
+    names, columns = block.row_names(), list(enumerate(block.family.columns(block.shape)))
+    if not block.family.holds_probabilities:
+        columns = columns[: len(network[user].columns)]
+    elif len(columns) == 2:
+        columns = columns[1:]
+    lines = []
+    for group in rows.reshape(-1, rows.shape[-1]):
+        pairs = enumerate(zip(block.levels, block.row_labels(group[0]), strict=True))
+        others = ", ".join(f"{level.name}={label}" for at, (level, label) in pairs if at != axis)
+        for at, column in columns:
+            cells = [((block.title, names[row], column), table[row, at]) for row in group]
+            lines.append((f"{block.title}: {column}" + f" | {others}" * bool(others), cells))
+    return lines
+
+
+def mixture(
+    fit: Fit | Network,
+    data: pd.DataFrame,
+    column: str | None = None,
+    ax: Axes | None = None,
+    **reading: Any,
+) -> Axes:
+    """A numeric column's histogram, under its fitted components and their sum.
+
+    `reading` takes `weights`, `sequence` and `time`.
+    """
+    coded = code(_network(fit), data, **reading)
+    return mixture_of(coded.network, coded.rows, column, ax)
+
+
+def mixture_of(network: Network, rows: Rows, column: str | None, ax: Axes | None = None) -> Axes:
+    owners = {c: n for n in network.declared() if n.family.is_numeric for c in n.columns}
+    if (column := column or next(iter(owners), "")) not in owners:
+        raise BnlatentError(
+            f"A mixture needs a numeric column: {listing(owners) or 'there is none'}."
+        )
+    node, at = owners[column], owners[column].columns.index(column)
+    is_seen = ~np.isnan(rows.numbers[node.name][:, at])
+    values, weights = rows.numbers[node.name][is_seen, at], rows.weights[is_seen]
+    if node.family.extra_column or not len(values):
+        raise BnlatentError(f"Column {column!r} has no values, or no one number of trials.")
+    low, high, bins = values.min(), values.max(), int(np.clip(2 * len(values) ** (1 / 3), 12, 80))
+    edges, grid = np.linspace(low, high + (low == high), bins + 1), np.linspace(low, high, 400)
+    if node.family.is_whole:
+        edges = np.arange(low - 0.5, high + 1 + (high - low) // 80, 1 + (high - low) // 80)
+        grid = np.unique(grid.round())
+    block, shares = network.block(node.name), _shares(network, rows, node.name)
+    points = np.full((len(grid), len(node.columns)), np.nan)
+    points[:, at] = grid
+    seen = Observations(np.ones(len(grid)), [None] * len(block.levels), points, None)
+    logs = np.empty((len(grid), len(shares)))
+    node.family.scorer(block.shape, seen).score(
+        network.values(node.name).copy(), slice(0, len(grid)), logs
+    )
+    curves, largest = np.exp(logs) * shares, np.sort(np.argsort(-shares)[:_MOST_CURVES])
+    ax = axes(ax)
+    ax.hist(values, edges.tolist(), weights=weights, density=True, color="#d9dde3")
+    lines = [
+        ax.plot(grid, curves[:, row], color=look(n)["color"])[0] for n, row in enumerate(largest)
+    ]
+    lines += ax.plot(grid, curves.sum(axis=1), color="black", linestyle="--", linewidth=1.2)
+    legend(ax, lines, [*(block.describe_row(row) or column for row in largest), "sum"])
+    ax.set(xlabel=plain(column, 60), ylabel="density")
+    return ax
+
+
+def _shares(network: Network, rows: Rows, name: str) -> Floats:
+    """The part of the data behind each row of a node's table."""
+    network = Network(map(network.untied, network))
+    piece = next(each for each in separate_pieces(network, rows) if name in each.nodes)
+    model = Model(network, piece.rows(network, rows)[0], piece.nodes)
+    reach = model.step(model.space.given()).reach - model.space.prior_reach
+    counts = model.layout.table(reach, (name, "table"))[:, 0]
+    return np.asarray(counts / counts.sum())
+
+
+def images(
+    fit: Fit | Network,
+    nodes: str | Sequence[str],
+    shape: tuple[int, int] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A range such as "pixel{0..783}" as one image for each row of its nodes' tables."""
+    network = _network(fit)
+    names = spelled_out([nodes] if isinstance(nodes, str) else nodes, Place(()))
+    blocks = [network.block(name) for name in names]
+    height, width = shape or (math.isqrt(len(names)),) * 2
+    if height * width != len(names):
+        raise BnlatentError(
+            f"{len(names):,} nodes make no image of {height} × {width}. Give shape=."
+        )
+    if len({block.dimensions for block in blocks}) > 1 or blocks[0].dimensions[0] > _MOST_IMAGES:
+        raise BnlatentError(
+            f"The nodes must have tables of one shape, of up to {_MOST_IMAGES} rows."
+        )
+    tables = np.array([network.values(name) for name in names])
+    levels = np.linspace(0, 1, tables.shape[2])
+    shades = tables @ levels if blocks[0].family.holds_probabilities else tables[..., 0]
+    across = min(shades.shape[1], 5)
+    down = math.ceil(shades.shape[1] / across)
+    ax = axes(ax, 1.9 * across, down * (1.7 * height / width + 0.45))
+    for number, label in enumerate(blocks[0].row_names()):
+        x, y = number % across * width * 1.1, number // across * (height + 0.25 * width)
+        scale: Any = {"vmin": shades.min(), "vmax": shades.max(), "cmap": "Greys"}
+        image = shades[:, number].reshape(height, width)
+        ax.imshow(image, extent=(x, x + width, y + height, y), **scale)
+        ax.text(x + width / 2, y, plain(label, 22), ha="center", va="bottom", fontsize=9)
+    ax.set(xlim=(0, across * width * 1.1), ylim=(y + height, -0.2 * width))
+    ax.set_axis_off()
+    return ax
