@@ -118,7 +118,7 @@ def test_diff_sees_through_renamed_and_reordered_states(truth, patients):
     assert found.loc["smoking"].iloc[0].tolist() == pytest.approx(
         [0.1, "yes", 0.3, 0.4, len(complete)]
     )
-    assert found.drop("smoking")["distance"].max() < 1e-12
+    assert found.drop("smoking", level=0)["distance"].max() < 1e-12
     sizes = bl.posterior(truth, complete, "condition").sum()
     assert_allclose(found.loc["fatigue", "expected_count"], sizes)
 
@@ -155,3 +155,21 @@ def test_the_commands(run):
         "upper",
     ]
     assert "needs --data" in run("query", "heart-truth", "condition", "--draws", 20).stderr
+
+
+def test_a_sticky_chain_with_weak_readings_is_matched_by_its_readings():
+    def chain(first, second):
+        steps = {
+            "previous": ["h"],
+            "initial": [0.5, 0.5],
+            "table": {0: [0.95, 0.05], 1: [0.05, 0.95]},
+        }
+        reading = {"states": 2, "parents": ["h"], "table": {0: first, 1: second}}
+        return network(h={"hidden": True, "states": 2, **steps}, y=reading)
+
+    low, high = [0.7, 0.3], [0.3, 0.7]
+    assert bl.diff(chain(low, high), chain(high, low))["distance"].max() == 0
+    data = bl.sample(chain(high, low), 20, steps=200)
+    for seed in range(4):
+        fitted = bl.fit(chain([0.4, 0.6], [0.6, 0.4]), data, sequence="sequence", seed=seed).network
+        assert fitted.table("y").iloc[0, 0] < 0.5

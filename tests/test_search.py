@@ -114,8 +114,8 @@ def test_ctrl_c_gives_the_best_fit_so_far(monkeypatch, after):
     _, bare, data = chain_of_clusters()
     count_step = Monitor.count_step
 
-    def interrupting(monitor, objective):
-        count_step(monitor, objective)
+    def interrupting(monitor, *step):
+        count_step(monitor, *step)
         if monitor.steps == after:
             signal.raise_signal(signal.SIGINT)
 

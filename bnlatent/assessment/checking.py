@@ -10,6 +10,7 @@ from bnlatent.data.coding import Coded, code
 from bnlatent.data.columns import Columns, row_name
 from bnlatent.data.rows import Rows
 from bnlatent.data.states import UNKNOWN, distinct_values, match_states
+from bnlatent.inference.engine import Engine
 from bnlatent.inference.pieces import pieces
 from bnlatent.learning.fitting import usable_places
 from bnlatent.learning.model import Model
@@ -130,4 +131,5 @@ def _cost(network: Network, rows: Rows) -> Cost:
         Model(network, piece.rows(network, rows)[0], piece.nodes) for piece in pieces(network, rows)
     ]
     seconds = sum(model.step_seconds for model in models)
-    return Cost(len(rows), len(models), seconds, sum(m.engine.bytes for m in models) / 2**20)
+    held = sum(model.engine.bytes for model in models if isinstance(model.engine, Engine))
+    return Cost(len(rows), len(models), seconds, held / 2**20)

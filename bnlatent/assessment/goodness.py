@@ -12,8 +12,8 @@ from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.rows import Rows
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import row_log_likelihoods
-from bnlatent.learning.fitting import fit_rows
 from bnlatent.learning.monitor import Monitor, monitoring
+from bnlatent.learning.piecewise import fit_rows
 from bnlatent.learning.refitting import refitted
 from bnlatent.learning.result import Fit
 from bnlatent.learning.run import Options

@@ -78,6 +78,8 @@ def identify(network: Network, *, steps: int = STEPS, seed: int = 0) -> Identifi
 def identify_fit(fit: Fit, cheaply: bool) -> Identification | None:
     """None where the check would take too long."""
     network, rows = fit.network, fit.rows
+    if fit.elbo is not None:
+        return None
     if cheaply and (fit.parameters > _CHEAP_PARAMETERS or len(network.nodes) > _CHEAP_NODES):
         return None
     longest = int(np.bincount(rows.cases).max()) if network.is_dynamic else 1
@@ -179,7 +181,7 @@ def _deficiency(
             f"{listing(piece.hidden)}."
         )
     layout, theta = engine.layout, engine.layout.theta_of(network)
-    free = np.concatenate([block.knowledge.free.ravel() for block in layout.blocks.values()])
+    free: Bools = np.concatenate([block.knowledge.free.ravel() for block in layout.blocks.values()])
     tangents = Tangents(layout, theta, free)
     spans = itertools.starmap(slice, itertools.pairwise(range(0, len(own) + 1, length)))
     jacobian = np.array([tangents.slopes(theta, engine.expect_in(theta, span)) for span in spans])

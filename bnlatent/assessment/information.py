@@ -83,7 +83,7 @@ class Information:
         return self._tangents.along(np.where(is_probability, shares, in_roots))
 
     def _slopes(self, theta: Floats) -> Floats:
-        space, (value, counts, statistics) = self._model.space, self._model.engine.expect(theta)
+        space, (value, counts, statistics, _) = self._model.space, self._model.engine.expect(theta)
         for key, estimator in space.estimators.items():
             statistics[key] = estimator.with_prior(self.layout.table(theta, key), statistics[key])
         found = Expectation(value, counts + space.pseudo_counts, statistics)

@@ -16,6 +16,12 @@ def require_fit(fit: Fit, subject: str) -> None:
     if not isinstance(fit, Fit):
         kind = type(fit).__name__
         raise BnlatentError(f"Expected the result of bl.fit for {subject}, but got a {kind}.")
+    if fit.elbo is not None:
+        raise BnlatentError(
+            f"Exact inference is needed for {subject}, and this fit is approximate."
+        )
+    if fit.whole_weight is not None:
+        raise BnlatentError(f"Rows in memory are needed for {subject}. Fit a sample of them.")
 
 
 def units_of(fit: Fit, robust: bool | None, cluster: Any) -> Ints | None:

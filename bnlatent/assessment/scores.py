@@ -13,8 +13,9 @@ from bnlatent.data.coding import Coded, code
 from bnlatent.data.rows import Rows
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import row_log_likelihoods
-from bnlatent.learning.fitting import fit_coded, fit_rows
+from bnlatent.learning.fitting import fit_coded
 from bnlatent.learning.monitor import Monitor, monitoring
+from bnlatent.learning.piecewise import fit_rows
 from bnlatent.learning.run import Options
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Floats

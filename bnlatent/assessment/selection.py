@@ -16,8 +16,9 @@ from bnlatent.data.sequences import SequenceKey
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import posteriors
 from bnlatent.learning.findings import EMPTY_STATE, EQUAL_STATES
-from bnlatent.learning.fitting import fit_coded, fit_rows
+from bnlatent.learning.fitting import fit_coded
 from bnlatent.learning.monitor import Monitor, monitoring
+from bnlatent.learning.piecewise import fit_rows
 from bnlatent.learning.refitting import refitted
 from bnlatent.learning.result import Fit
 from bnlatent.learning.run import Options

@@ -50,7 +50,7 @@ class Tangents:
 
     def slopes(self, theta: Floats, expectation: Expectation) -> Floats:
         """By Fisher's identity: the gradient is that of the expected complete data."""
-        layout, (_, counts, statistics) = self._layout, expectation
+        layout, (_, counts, statistics, _) = self._layout, expectation
         others = {k for k in statistics if not layout.blocks[k].family.holds_probabilities}
         counts = counts.copy()
         for key in statistics.keys() - others:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import click
 
 import bnlatent as bl
-from bnlatent.support.errors import BnlatentError, BnlatentWarning, about
+from bnlatent.support.errors import BnlatentError, BnlatentWarning, about, require_dask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,10 +91,16 @@ def reading(command: Any) -> Any:
     def with_reader(
         missing_codes: tuple[str, ...], encoding: str | None, sheet: str | None, **others: Any
     ) -> Any:
-        def read(path: str, network: "Network", as_typed: bool = False) -> "pd.DataFrame":
-            from bnlatent.data.files import read_cells
+        def read(
+            path: str, network: "Network", as_typed: bool = False, may_be_large: bool = False
+        ) -> Any:
+            from bnlatent.data.files import read_cells, read_folder
 
             codes = [code for text in missing_codes for code in text.split(",") if not as_typed]
+            if may_be_large and Path(path).is_dir():
+                return read_folder(path, network, codes)
+            if may_be_large and click.get_current_context().params["scheduler"]:
+                raise BnlatentError(f"--scheduler needs a folder of Parquet files, not {path}.")
             return read_cells(path, network, codes, encoding, sheet)
 
         return command(read=read, **others)
@@ -111,6 +117,27 @@ def reading(command: Any) -> Any:
         click.option("--encoding", help="Of the data file, if it is not UTF-8."),
         click.option("--sheet", help="Of a workbook, if several name the nodes."),
     )(with_reader)
+
+
+def scheduler(command: Any) -> Any:
+    """Adds the option that runs a command's Dask work on a cluster."""
+
+    @functools.wraps(command)
+    def with_cluster(scheduler: str | None, **others: Any) -> Any:
+        if scheduler is None:
+            return command(**others)
+        require_dask("--scheduler")
+        from distributed import Client
+
+        try:
+            client = Client(scheduler, timeout=10)
+        except (OSError, ValueError) as error:
+            raise BnlatentError(f"{scheduler}: no Dask scheduler answers: {error}") from None
+        with client:
+            return command(**others)
+
+    meaning = "Of a Dask cluster, for a folder of Parquet files."
+    return click.option("--scheduler", metavar="ADDRESS", help=meaning)(with_cluster)
 
 
 def output(meaning: str) -> Callable[[Any], Any]:

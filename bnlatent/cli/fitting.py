@@ -8,6 +8,7 @@ import click
 
 import bnlatent as bl
 from bnlatent.cli import common
+from bnlatent.inference.methods import METHODS
 from bnlatent.support.errors import BnlatentError, about
 
 if TYPE_CHECKING:
@@ -19,12 +20,15 @@ Fitter: TypeAlias = "Callable[..., Fit]"
 _INTERRUPTED = 130
 _SETTINGS = (
     *("weights", "sampling_weights", "sequence", "time", "prior"),
-    *("seed", "starts", "max_iter", "tol", "accelerate"),
+    *("seed", "starts", "max_iter", "tol", "accelerate", "method", "checkpoint"),
 )
 
 prior = click.option("--prior", default=0.0, help="A pseudo-count for every cell.")
 sampling_weights = click.option(
     "--sampling-weights", is_flag=True, help="The weights are a survey's, not counts of cases."
+)
+method = click.option(
+    "--method", type=click.Choice(METHODS), default="exact", help="For very large posteriors."
 )
 cluster = click.option("--cluster", metavar="COLUMN", help="Groups rows sampled together.")
 
@@ -42,7 +46,7 @@ def fitter(command: Any) -> Any:
     ) -> Any:
         settings = {key: value for key in _SETTINGS if (value := others.pop(key)) is not None}
 
-        def fit_to(network: "Network", path: str, **more: Any) -> "Fit":
+        def fit_to(network: "Network", path: str) -> "Fit":
             from bnlatent.data.coding import marked
 
             hidden, observed = (common.node_names(network, names) for names in (hide, observe))
@@ -50,9 +54,10 @@ def fitter(command: Any) -> Any:
                 if not name or not count.isdecimal():
                     raise BnlatentError("Write --states as NODE=NUMBER, such as class=3.")
                 network = marked(network, hidden).with_states(name, int(count))
-            cells = read(path, network)
+            common.check_output(settings.get("checkpoint"), path)
+            cells = read(path, network, may_be_large=True)
             with about(path):
-                return bl.fit(network, cells, hidden=hidden, observed=observed, **settings, **more)
+                return bl.fit(network, cells, hidden=hidden, observed=observed, **settings)
 
         return command(fit_to=fit_to, **others)
 
@@ -64,6 +69,9 @@ def fitter(command: Any) -> Any:
         click.option("--max-iter", type=int, help="The most iterations of one run."),
         click.option("--tol", type=float, help=tol),
         click.option("--accelerate/--no-accelerate", default=True, help="Or textbook EM."),
+        click.option("--checkpoint", metavar="FILE", help="Keep the best so far here; resume it."),
+        method,
+        common.scheduler,
     )(with_fitter)
 
 
@@ -75,6 +83,6 @@ def exit_if_interrupted(result: "Fit") -> None:
 def refuse_options(needed: str, *others: str) -> None:
     """Where a command makes no fit after all, its options must not seem to have had an effect."""
     context = click.get_current_context()
-    for name in (*_SETTINGS, "states", *others):
+    for name in (*_SETTINGS, "states", "scheduler", *others):
         if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
             raise BnlatentError(f"--{name.replace('_', '-')} is for a fit, so it needs {needed}.")

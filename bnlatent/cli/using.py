@@ -1,5 +1,7 @@
 """Commands that put a network with tables to use."""
 
+from pathlib import Path
+
 import click
 
 import bnlatent as bl
@@ -19,8 +21,14 @@ from bnlatent.support.errors import BnlatentError, about
 @click.option(
     "--forecast", metavar="STEPS", type=int, help="Give steps ahead in place of the rows."
 )
-@common.options(common.sequences, common.reading)
-@common.options(common.output("Write the rows here."), common.hide, common.observe, common.as_json)
+@click.option("--draws", default=1000, show_default=True, help="For each row, of Gibbs sampling.")
+@common.options(fitting.method, common.seed, common.scheduler, common.sequences, common.reading)
+@common.options(
+    common.output("Write the rows here; a folder for a folder."),
+    common.hide,
+    common.observe,
+    common.as_json,
+)
 def predict(
     source: str,
     data: str,
@@ -30,6 +38,9 @@ def predict(
     most_likely: bool,
     filtered: bool,
     forecast: int | None,
+    method: str,
+    draws: int,
+    seed: int,
     sequence: str | bool | None,
     time: str | None,
     read: common.Reader,
@@ -41,29 +52,44 @@ def predict(
     """Add the probabilities of nodes' states to each row of the data."""
     import pandas as pd
 
-    from bnlatent.data.coding import code, marked
+    from bnlatent.data.coding import code, is_partitioned, marked
+    from bnlatent.inference.methods import Method
     from bnlatent.reporting.predictions import forecasts, with_predictions
 
     common.check_table_output(output, source, data)
-    network = common.network_from(source)
+    network, how = common.network_from(source), Method(method, draws, seed)
     hidden, observed, asked = (common.node_names(network, each) for each in (hide, observe, nodes))
+    asked = asked or list(dict.fromkeys([*network.hidden, *hidden]))
     with about(source):
         network.require_tables()
-    cells = read(data, network)
-    typed = read(data, network, True) if cells.isna().any(axis=None) else cells
-    with about(data):
-        asked = asked or list(dict.fromkeys([*network.hidden, *hidden]))
-        if forecast is None:
-            coded = code(
-                network, cells, None, hidden, observed, asked, True, sequence=sequence, time=time
-            )
-            frame = with_predictions(coded, asked, impute, log_likelihood, filtered, most_likely)
-            if not impute:  # codes for blanks go back as they were typed
-                frame = pd.concat([typed, frame.iloc[:, cells.shape[1] :]], axis=1)
-        else:
-            frame = forecasts(
+
+    def predicted(cells: pd.DataFrame) -> pd.DataFrame:
+        if forecast is not None:
+            if method != "exact":
+                raise BnlatentError("A forecast is exact. Leave --method out.")
+            return forecasts(
                 marked(network, hidden, observed), cells, asked, forecast, sequence, time
             )
+        coded = code(
+            network, cells, None, hidden, observed, asked, True, sequence=sequence, time=time
+        )
+        return with_predictions(coded, asked, impute, log_likelihood, filtered, most_likely, how)
+
+    cells = read(data, network, may_be_large=True)
+    if is_partitioned(cells):
+        from bnlatent.data.partitions import mapped
+        from bnlatent.data.writing import write_partitions
+
+        if not output or as_json or Path(output).suffix not in ("", ".parquet"):
+            raise BnlatentError("The rows of a folder go to a new folder. Name it with -o.")
+        with about(data):
+            write_partitions(mapped(cells, sequence, predicted), output)
+        return
+    with about(data):
+        frame = predicted(cells)
+    if forecast is None and not impute and cells.isna().any(axis=None):
+        # Codes for blanks go back as they were typed.
+        frame = pd.concat([read(data, network, True), frame.iloc[:, cells.shape[1] :]], axis=1)
     common.emit_frame(frame, output, as_json)
 
 

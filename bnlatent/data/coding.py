@@ -90,28 +90,15 @@ def code(
     """
     network, hide = marked(network, (), observed), as_names(hidden)
     if not quiet:
-        _check_sequence(network, sequence, time)
+        check_sequence(network, sequence, time)
     columns, spared = Columns(data, network.columns), {*hide, *as_names(optional)}
     found = {node.name: _found(node, columns, node.name in spared) for node in network.declared()}
     discrete = {
         n: each[0] for n, each in found.items() if each[0] is not None and not network[n].is_numeric
     }
-    declared_inputs = [node.name for node in network.declared() if node.input and node.states]
     each = in_parallel if len(data) > _THREADED_ROWS else map
     distinct = dict(zip(discrete, each(distinct_values, list(discrete.values())), strict=True))
-    unused = {
-        name: _has_values(distinct[name])
-        for name in discrete
-        if network[name].hidden or name in hide
-    }
-    if any(unused.values()) and not quiet:
-        warn(
-            f"The values in column {listing(repr(name) for name in unused if unused[name])} are "
-            "not used, because the node is hidden. To use them, name it in observed= (--observe)."
-        )
-    network = marked(with_states(network, distinct), hide, observed)
-    if declared_inputs:
-        network = with_new_ids(network, {name: distinct[name] for name in declared_inputs}, quiet)
+    network, unused = completed(network, distinct, hide, observed, quiet)
     used = [name for name in discrete if name not in unused]
     matched = each(lambda name: _codes(network, name, discrete[name], distinct.pop(name)), used)
     codes = dict(zip(used, matched, strict=True))
@@ -134,7 +121,29 @@ def code(
     return Coded(network, rows, columns, (*empty, *(n for n in unused if not unused[n])), steps)
 
 
-def _check_sequence(network: Network, sequence: SequenceKey, time: str | None) -> None:
+def is_partitioned(data: object) -> bool:
+    """Whether it is a Dask DataFrame, found without importing Dask."""
+    return hasattr(data, "map_partitions") and hasattr(data, "columns")
+
+
+def completed(
+    network: Network, distinct: dict[str, Distinct], hide: list[str], observed: Names, quiet: bool
+) -> tuple[Network, dict[str, bool]]:
+    """The network as some columns complete it, and whether each hidden one among them has values."""
+    inputs = {n: each for n, each in distinct.items() if network[n].input and network[n].states}
+    unused = {
+        n: _has_values(each) for n, each in distinct.items() if network[n].hidden or n in hide
+    }
+    if any(unused.values()) and not quiet:
+        warn(
+            f"The values in column {listing(repr(name) for name in unused if unused[name])} are "
+            "not used, because the node is hidden. To use them, name it in observed= (--observe)."
+        )
+    network = marked(with_states(network, distinct), hide, observed)
+    return (with_new_ids(network, inputs, quiet) if inputs else network), unused
+
+
+def check_sequence(network: Network, sequence: SequenceKey, time: str | None) -> None:
     if not sequence and (time or network.is_dynamic):
         reason = "a time orders the steps of a sequence" if time else "the network has `previous`"
         raise BnlatentError(

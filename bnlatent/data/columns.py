@@ -30,6 +30,8 @@ class Columns:
     def __init__(self, frame: pd.DataFrame, names: Iterable[str]) -> None:
         if not isinstance(frame, pd.DataFrame):
             kind = type(frame).__name__
+            if hasattr(frame, "map_partitions"):
+                raise BnlatentError("This needs rows in memory. Use the Dask frame's .compute().")
             raise BnlatentError(f"Data must be a DataFrame, not a {kind}. See bl.read_data.")
         self.frame = frame
         self._names = set(names)

@@ -2,8 +2,10 @@
 
 import contextlib
 import itertools
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,10 +16,10 @@ from bnlatent.data.coding import code
 from bnlatent.data.columns import Columns, row_name
 from bnlatent.data.delimited import read_delimited
 from bnlatent.data.states import distinct_values, folded, is_missing, match_states, text_of
-from bnlatent.data.typed import read_labelled, read_parquet, read_workbook
+from bnlatent.data.typed import read_labelled, read_parquet, read_parquet_lazily, read_workbook
 from bnlatent.network.network import Network, require_network
 from bnlatent.support import limits
-from bnlatent.support.errors import BnlatentError, about
+from bnlatent.support.errors import BnlatentError, about, require_dask
 from bnlatent.support.files import PathLike, decoded, read_bytes, suffix_of
 
 Missing: TypeAlias = Any
@@ -39,7 +41,9 @@ def read_cells(
     """A file's cells much as they stand. Those of text and workbooks are indexed by line."""
     suffix, codes = suffix_of(path), _codes_by_column(network, missing)
     content = (
-        None if suffix in _PARQUET and Path(path).is_dir() else read_bytes(path, limits.DATA_BYTES)
+        None
+        if isinstance(path, str | os.PathLike) and Path(path).is_dir()
+        else read_bytes(path, limits.DATA_BYTES)
     )
     with about(path):
         if suffix in _UNREAD:
@@ -57,6 +61,17 @@ def read_cells(
                 raise BnlatentError(f"{times} columns are named {name!r}. Rename all but one.")
         _refuse_totals(frame, network)
     return without_codes(frame, network, missing)
+
+
+def read_folder(path: PathLike, network: Network, missing: Missing) -> Any:
+    """A folder of Parquet files as a Dask DataFrame."""
+    require_dask(f"The folder {path}")
+    with about(path):
+        frame = read_parquet_lazily(path)
+    if not _codes_by_column(network, missing):
+        return frame
+    blanked = partial(without_codes, network=network, missing=missing)
+    return frame.map_partitions(blanked, meta=blanked(frame._meta), enforce_metadata=False)
 
 
 def without_codes(frame: pd.DataFrame, network: Network, missing: Missing) -> pd.DataFrame:

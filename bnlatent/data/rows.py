@@ -44,6 +44,13 @@ class Rows:
         """Whether all weights are whole numbers."""
         return bool(self.weights.max() < 2**53 and (self.weights == self.weights.round()).all())
 
+    def usable(self, modelled: Iterable[str]) -> Bools | slice:
+        """The rows, or the whole sequences, that have weight and observe any of some nodes."""
+        usable = self.any_seen(modelled) & (self.weights > 0)
+        if self.first is not None and usable.any():
+            usable = (np.bincount(self.cases, usable) > 0)[self.cases]
+        return slice(None) if usable.all() else usable
+
     def reweighted(self, case_weights: Floats) -> "Rows":
         """The cases that have a weight above zero, with that weight."""
         weights = case_weights[self.cases].astype(float)

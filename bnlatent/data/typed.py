@@ -54,6 +54,16 @@ def read_parquet(source: bytes | PathLike) -> pd.DataFrame:
     return frame.reset_index() if any(frame.index.names) else frame
 
 
+def read_parquet_lazily(folder: PathLike) -> Any:
+    import dask.dataframe
+
+    with _read_as("a folder of Parquet files"):
+        frame = dask.dataframe.read_parquet(str(folder), index=False)
+    if not len(frame.columns):
+        raise BnlatentError("the folder holds no files named .parquet.")
+    return frame
+
+
 def read_workbook(content: bytes, names: Iterable[str], sheet: str | None) -> pd.DataFrame:
     import openpyxl
 

@@ -1,6 +1,8 @@
 """Frames to files, in which text stays text: a spreadsheet never takes it for a formula."""
 
 import io
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -74,3 +76,13 @@ def _as_workbook(frame: pd.DataFrame) -> bytes:
             f"a sheet cannot hold a value ({str(error)!r:.80}). Use .csv."
         ) from None
     return content.getvalue()
+
+
+def write_partitions(frame: Any, folder: PathLike) -> None:
+    """A Dask DataFrame as a new folder of Parquet files, which appears only when it is whole."""
+    target = Path(folder).absolute()
+    if target.exists():
+        raise BnlatentError(f"{folder} exists. Name a new folder for the Parquet files.")
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
+        frame.to_parquet(Path(scratch) / "rows", write_index=False)
+        (Path(scratch) / "rows").rename(target)

@@ -166,6 +166,11 @@ class Family:
         """Children first. A family without parts has a scorer."""
         return iter(())
 
+    def causes(self, shape: Shape) -> list[Ints]:
+        """For a node that takes the highest of independent effects: the leak's and each parent's
+        (state, effect from the lowest up) cells. Approximate inference uses them in place of parts."""
+        return []
+
     def scorer(self, shape: Shape, seen: "Observations") -> "Scorer":
         raise NotImplementedError
 

@@ -77,18 +77,22 @@ class NoisyMax(Probabilities):
         """With the last axis from the lowest state up, or back again."""
         return values[..., ::-1] if self.highest_first else values
 
-    def parts(self, shape: Shape) -> Iterator[Part]:
+    def causes(self, shape: Shape) -> list[Ints]:
         rows, states = self.dimensions(shape)
-        cells, count = np.arange(rows * states).reshape(rows, states), len(shape.parents)
+        cells = self._rising(np.arange(rows * states).reshape(rows, states))
+        cells = np.vstack([cells, np.where(np.arange(states), ZERO, ONE)])
+        return [cells[:1], *(cells[self.state_rows(shape, at)] for at in range(len(shape.parents)))]
+
+    def parts(self, shape: Shape) -> Iterator[Part]:
+        (leak, *effects), count, states = self.causes(shape), len(shape.parents), len(shape.states)
         higher = np.maximum.outer(np.arange(states), np.arange(states))
         highest = np.where(higher[..., None] == np.arange(states), ONE, ZERO)
-        effects = np.vstack([self._rising(cells), highest[0, 0]])
         so_far = [*(("so far", parent) for parent in range(count)), count]
         for parent in reversed(range(count)):
             scope = so_far[parent], ("effect", parent), so_far[parent + 1]
             yield Part(scope, self._rising(highest) if parent == count - 1 else highest)
-            yield Part((parent, ("effect", parent)), effects[self.state_rows(shape, parent)])
-        yield Part((so_far[0],), effects[0] if count else cells[0])
+            yield Part((parent, ("effect", parent)), effects[parent])
+        yield Part((so_far[0],), leak[0] if count else self._rising(leak[0]))
 
     def as_categorical(self, table: Floats, shape: Shape) -> Floats:
         at_most = self._rising(table[:1]).cumsum(axis=1)

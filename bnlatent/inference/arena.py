@@ -201,6 +201,12 @@ class Arena:
             np.int32,
         ).T.reshape(3, -1).copy()  # fmt: skip
 
+    def without_rows(self) -> "Arena":
+        """A copy with only what running a finished tape needs."""
+        other = object.__new__(Arena)
+        other.size, other.prelude, other.blanks = self.size, self.prelude, self.blanks
+        return other
+
     def codes(self, rows: slice) -> Ints:
         """The planner's (variable or gate, row) codes. Factors without a gate read zeros."""
         width = (rows.stop - rows.start) | 16  # a power of two would crowd one set of the cache

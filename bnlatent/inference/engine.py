@@ -1,9 +1,10 @@
 """The E-step: from theta to the log-likelihood and the expected counts."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from bnlatent.support.machine import in_parallel
 
 _Plan: TypeAlias = Sequence[Iterable[Stretch]]
 
+SECONDS_PER_TERM = 0.7e-9
+
+_MOST_SECONDS, _MOST_ROW_SECONDS = 300, 0.01
 _CONSTANTS = np.array([0.0, 1.0])
 
 
@@ -28,6 +32,26 @@ class Expectation(NamedTuple):
     counts: Floats
     """The expected count of each cell of theta that is a probability."""
     statistics: dict[BlockId, Floats]
+    memory: Any = None
+    """What an approximate E-step would start from next time. It alone does not add."""
+
+
+class EStep(Protocol):
+    """What learning needs of inference."""
+
+    @property
+    def terms(self) -> int:
+        """Roughly how many multiplications one E-step is worth."""
+
+    def expect(self, theta: Floats, memory: Any = None) -> Expectation: ...
+
+
+def added(parts: Sequence[Expectation]) -> Expectation:
+    statistics: dict[BlockId, Floats] = {}
+    for part in parts:
+        statistics |= {key: each + statistics.get(key, 0) for key, each in part.statistics.items()}
+    counts = sum((part.counts for part in parts[1:]), parts[0].counts)
+    return Expectation(sum(part.log_likelihood for part in parts), counts, statistics)
 
 
 class _Workspace:
@@ -72,13 +96,16 @@ class Engine:
     likelihood is the same, and EM gets on faster without expected counts that no data bears on.
     """
 
+    _idle: list[_Workspace] = []  # noqa: RUF012
+    """Frozen engines, which come and go with each task, share these."""
+
     def __init__(self, graph: FactorGraph, prune: bool = True) -> None:
         self.layout, self._prune = graph.layout, prune
         self._rows = len(graph.rows)
         self._arena = Arena(graph)
         self._planning = Planning(graph, self._arena, prune)
         self._targets = self._arena.sources % (self.layout.size + len(_CONSTANTS))
-        self._idle: list[_Workspace] = []
+        self._idle = []
         self._needs_logs = any(variable.maximised for variable in self._arena.variables)
 
     @cached_property
@@ -96,10 +123,23 @@ class Engine:
         kept = sum(tape.program.ops.nbytes + 12 * len(tape.roots) for tape in tapes)
         return kept + max(16 * tape.end + 4 * tape.index_size for tape in tapes)
 
+    def require_feasible(self) -> None:
+        """For the many iterations of a fit."""
+        seconds = self.terms * SECONDS_PER_TERM
+        if seconds > _MOST_SECONDS and seconds > _MOST_ROW_SECONDS * self._rows:
+            raise self._planning.refusal(f"about {seconds:,.0f} s for each iteration")
+
     @property
     def work(self) -> float:
         """A rough bound on `terms` that needs no planning."""
         return self._planning.work
+
+    def frozen(self) -> "Engine":
+        """A copy that can only `expect`, and holds just the tapes."""
+        other = copy.copy(self)
+        other.groups, other._arena = self.groups, self._arena.without_rows()
+        del other._planning, other._idle, other.layout
+        return other
 
     def _plan(self, by_row: bool) -> _Plan:
         """Groups of tapes, each made when it is reached."""
@@ -113,7 +153,7 @@ class Engine:
     def _groups_by_row(self) -> list[list[Stretch]]:
         return in_parallel(list, self._plan(True))
 
-    def expect(self, theta: Floats, keep_plan: bool = True) -> Expectation:
+    def expect(self, theta: Floats, memory: Any = None, keep_plan: bool = True) -> Expectation:
         """With `keep_plan=False`, each tape is dropped once it has run."""
         return self._safely(theta, lambda: self.groups if keep_plan else self._plan(False))
 
@@ -198,11 +238,7 @@ class Engine:
             self._idle.append(space)
             return result
 
-        (log_likelihood, flows, statistics), *others = in_parallel(run, groups)
-        for other in others:
-            log_likelihood += other.log_likelihood
-            flows += other.counts
-            statistics = {key: each + other.statistics[key] for key, each in statistics.items()}
+        log_likelihood, flows, statistics, _ = added(in_parallel(run, groups))
         if prelude:
             shared.flows[:size], shared.flows[size : prelude.end] = flows, 0
             log_likelihood += shared.backward(prelude, as_logs)

@@ -7,6 +7,7 @@ the step before, and is eliminated last, so that what is known of it can be carr
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,10 +51,19 @@ class Factor:
     """Negative in the rows that the factor takes no part in, and zero in the others."""
 
 
+class Maximum(NamedTuple):
+    """A node that takes the highest of its parents' effects, kept whole."""
+
+    node: str
+    causes: list[Ints]
+    """The family's `causes`, as positions in theta."""
+
+
 class FactorGraph:
     """The factors of some nodes, children before parents.
 
     With `filtered`, each step is taken twice: as if its sequence ended there, and then to go on.
+    With `whole_maxima`, such nodes are listed apart and have no factors.
     """
 
     def __init__(
@@ -63,7 +73,10 @@ class FactorGraph:
         nodes: Iterable[str],
         probed: Iterable[str] = (),
         filtered: bool = False,
+        whole_maxima: bool = False,
     ) -> None:
+        self.maxima: list[Maximum] = []
+        self._keeps_maxima = whole_maxima
         self.network, self.nodes = network, list(nodes)
         self.layout = Layout(network.blocks(self.nodes))
         self.variables: dict[Hashable, Variable] = {}
@@ -98,6 +111,12 @@ class FactorGraph:
     def _add(self, node: Node, key: TableKey, active: Bools | None) -> None:
         block, own = self.network.block(node.name, key), [*node.conditions(key), (node.name, 0)]
         start, count = self.layout.spans[block.id].start, len(self.factors)
+        if self._keeps_maxima and (causes := block.family.causes(block.shape)):
+            for each in own:
+                self.variable(*each)
+            placed = [np.where(cells < 0, cells, cells + start) for cells in causes]
+            self.maxima.append(Maximum(node.name, placed))
+            return
         gate = None if active is None else active.astype(np.int8) - 1
         for number, (keys, cells) in enumerate(block.family.parts(block.shape)):
             scope = tuple(

@@ -23,10 +23,11 @@ _VERY_MANY_ROWS = 2_000_000
 _GROUP_WORK = 60_000
 _MOST_GROUPS = 32
 _ROOMY_CELLS = 2**23
+_APPROXIMATE_SECONDS = 1e-7  # for each row and arc
 
 
 class TooLargeError(BnlatentError):
-    """Exact inference would not fit in memory."""
+    """Exact inference would not fit in memory, or would take days."""
 
 
 @dataclass(frozen=True)
@@ -127,10 +128,25 @@ class Planning:
         variables = [self._arena.variables[number] for number in numbers] or self._arena.widest
         names = list(dict.fromkeys(variable.node for variable in variables))
         size = f"{needed / 2**30:,.1f} GB" if needed else "more than memory can hold"
+        return self.refusal(size, names)
+
+    def refusal(self, cost: str, names: list[str] | None = None) -> TooLargeError:
+        names = names or list(dict.fromkeys(variable.node for variable in self._arena.widest))
+        graph, cells = self._graph, max(self._arena.cells_per_row, 2.0**20)
+        remedy = "Observe some of them, or give them fewer states or arcs."
+        if not graph.network.is_dynamic:
+            arcs = sum(len(graph.network[name].parents) + 1 for name in graph.nodes)
+            remedy = (
+                'Approximate with method="variational" or method="gibbs" (--method), at roughly '
+                f"{len(graph.rows) * arcs * _APPROXIMATE_SECONDS:.1g} s an iteration; or observe "
+                "some "
+                "of these nodes."
+            )
         return TooLargeError(
-            f"Exact inference needs {size}, because some rows leave these nodes unobserved and "
-            f"they must be summed over together: {listing(names, 12)}. Observe some of them, or "
-            "give them fewer states or arcs."
+            f"Exact inference needs {cost} (10^{math.log10(cells):.0f} terms a row, or more), "
+            "because some "
+            f"rows leave these nodes unobserved and they must be summed over together: "
+            f"{listing(names, 12)}. {remedy}"
         )
 
 

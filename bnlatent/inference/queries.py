@@ -1,22 +1,27 @@
 """Questions that a network with tables can answer about rows.
 
 In all of them, `sequence` names the column of sequence ids, or is True where the frame is one
-sequence, and `time` names a column that orders each sequence's rows.
+sequence, and `time` names a column that orders each sequence's rows. Given a Dask DataFrame,
+`log_likelihood` and `posterior` return a lazy Dask result.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
-from bnlatent.data.coding import Coded, Names, as_names, code, marked
+from bnlatent.data.coding import Coded, Names, as_names, code, is_partitioned, marked
 from bnlatent.data.sequences import SequenceKey
 from bnlatent.data.states import UNKNOWN, match_states, text_of
 from bnlatent.inference.imputing import expected_values, imputed
+from bnlatent.inference.methods import Method
 from bnlatent.inference.scoring import posteriors, row_log_likelihoods
 from bnlatent.network.network import Network, require_network
 from bnlatent.support.errors import BnlatentError, listing, require_whole
+
+Result = TypeVar("Result")
 
 
 def log_likelihood(
@@ -29,6 +34,10 @@ def log_likelihood(
     observed: Names = (),
 ) -> "pd.Series[float]":
     """The log-probability of what each row or sequence observes; -inf where it is impossible."""
+    if is_partitioned(data):
+        return _lazily(
+            log_likelihood, network, data, sequence, time=time, hidden=hidden, observed=observed
+        )
     coded = code(network, data, None, hidden, observed, sequence=sequence, time=time)
     scores = row_log_likelihoods(coded.network, coded.rows)
     if coded.steps:
@@ -44,24 +53,49 @@ def posterior(
     time: str | None = None,
     *,
     filtered: bool = False,
+    method: str = "exact",
+    draws: int = 1000,
+    seed: int | None = 0,
     hidden: Names = (),
     observed: Names = (),
 ) -> pd.DataFrame:
     """For each row, the probability of each of a node's states given what the row observes.
 
     In a sequence that is given all of its steps, or with `filtered` only those up to the row.
+    `method` may be "variational", or "gibbs" with `draws` for each row.
     """
+    how = Method(method, draws, seed)
+    if is_partitioned(data):
+        given = {"node": node, "time": time, "hidden": hidden, "observed": observed}
+        return _lazily(
+            posterior,
+            network,
+            data,
+            sequence,
+            filtered=filtered,
+            method=method,
+            draws=draws,
+            seed=seed,
+            **given,
+        )
     coded = code(network, data, None, hidden, observed, [node], True, sequence=sequence, time=time)
-    return posterior_frames(coded, [node], filtered)[node]
+    return posterior_frames(coded, [node], filtered, how)[node]
 
 
 def posterior_frames(
-    coded: Coded, nodes: list[str], filtered: bool = False
+    coded: Coded, nodes: list[str], filtered: bool, method: Method
 ) -> dict[str, pd.DataFrame]:
     network = coded.network
     for name in nodes:
         _require_states(network, name)
-    found = posteriors(network, coded.rows, dict.fromkeys(nodes), coded.labels, filtered=filtered)
+    if method.name == "exact":
+        found = posteriors(
+            network, coded.rows, dict.fromkeys(nodes), coded.labels, filtered=filtered
+        )
+    else:
+        from bnlatent.inference.approximate.marginals import approximate_posteriors
+
+        found = approximate_posteriors(network, coded.rows, nodes, coded.labels, method)
     return {
         name: pd.DataFrame(found[name][coded.places], coded.index, _states_index(network, name))
         for name in nodes
@@ -173,6 +207,21 @@ def query(
     coded = code(network, frame, optional=network.nodes, needs_inputs=True)
     found = posteriors(coded.network, coded.rows, {node: None}, None)[node][0]
     return pd.Series(found, _states_index(network, node), name="probability")
+
+
+def _lazily(
+    function: Callable[..., Result],
+    network: Network,
+    data: Any,
+    sequence: SequenceKey,
+    **given: Any,
+) -> Result:
+    """The same call on each partition of a Dask DataFrame."""
+    from bnlatent.data.partitions import mapped
+
+    return cast(
+        Result, mapped(data, sequence, partial(function, network, sequence=sequence, **given))
+    )
 
 
 def _states_index(network: Network, name: str) -> pd.Index:

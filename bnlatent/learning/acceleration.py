@@ -23,7 +23,7 @@ _MOST_BOOST = 1000.0
 
 def plain(model: Model, step: Step) -> Iterator[Step]:
     while True:
-        step = model.step(step.following)
+        step = model.step(step.following, step.memory)
         yield step
 
 
@@ -38,7 +38,7 @@ def accelerated(model: Model, step: Step) -> Iterator[Step]:
         slope, trial = dot(move, gradient), None
         for _ in range(MOST_REJECTIONS if slope > 0 else 0):
             theta = chart.theta_at(point + move)
-            trial = None if theta is None else model.step(theta)
+            trial = None if theta is None else model.step(theta, step.memory)
             if trial and trial.objective >= step.objective:
                 break
             loss = step.objective - trial.objective if trial else 0.0
@@ -48,7 +48,7 @@ def accelerated(model: Model, step: Step) -> Iterator[Step]:
             move, slope, trial, boost = move * shortening, slope * shortening, None, 1.0
         target = point + move if trial else point
         if not trial:
-            trial = model.step(step.following)
+            trial = model.step(step.following, step.memory)
             curvature.forget()
         step, before = trial, (point, gradient)
         yield step

@@ -42,9 +42,12 @@ def nearest_order(
         distances += np.nan_to_num(-np.outer(wanted, fitted))
     tables = zip(*(group.tables(v) for v in (theta / scale, reach, target / scale)), strict=True)
     for number, (fitted, weights, wanted) in enumerate(tables):
-        if np.isnan(wanted).all():
-            continue
         is_child = number < len(group.children)
+        # In a chain's own table the columns are renamed too, so it looks alike either way.
+        if np.isnan(wanted).all() or (
+            averaged and is_child and group.children[number][0] in group.own
+        ):
+            continue
         if averaged:
             axes = (1, 2) if is_child else (1,)
             fitted, weights, wanted = (each.mean(axes) for each in (fitted, weights, wanted))

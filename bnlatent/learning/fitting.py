@@ -1,51 +1,32 @@
-"""`fit`: code the data, cut the network into pieces, search each, and put them together."""
+"""`fit`: from a frame, in memory or in partitions, to a fitted network."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from bnlatent.data.coding import Coded, Names, Weights, code
+from bnlatent.data.coding import Coded, Names, Weights, code, is_partitioned
 from bnlatent.data.rows import Rows
 from bnlatent.data.sequences import SequenceKey
-from bnlatent.families.scored import UNREACHED
-from bnlatent.inference.pieces import Piece, pieces
-from bnlatent.inference.sampling import generator
+from bnlatent.formats.files import save
 from bnlatent.inference.scoring import impossible_row_error
-from bnlatent.learning import findings
-from bnlatent.learning.explorer import Found
-from bnlatent.learning.labels import Rule, labelled
-from bnlatent.learning.model import Model, Step
+from bnlatent.learning.checkpoint import Checkpoint
 from bnlatent.learning.monitor import Monitor, monitoring
+from bnlatent.learning.piecewise import ImpossibleDataError, fit_rows
 from bnlatent.learning.result import Fit, Source
 from bnlatent.learning.run import MAX_ITER, TOL, Options
-from bnlatent.learning.search import search
-from bnlatent.learning.symmetry import state_groups
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Bools
 from bnlatent.support.errors import BnlatentError, listing
-from bnlatent.support.machine import in_parallel
+from bnlatent.support.files import PathLike
 
-
-class ImpossibleDataError(Exception):
-    """No start gave the rows any probability. Holds a network with the tables of one."""
-
-    def __init__(self, network: Network) -> None:
-        self.network = network
-
-
-class _Fitted(NamedTuple):
-    model: Model
-    found: Found
-    step: Step
-    labels: dict[str, Rule]
-    findings: list[str]
+if TYPE_CHECKING:
+    from bnlatent.data.partitions import Partitions
 
 
 def fit(
     network: Network,
-    data: pd.DataFrame,
+    data: pd.DataFrame | Any,
     weights: Weights = None,
     hidden: Names = (),
     observed: Names = (),
@@ -59,10 +40,13 @@ def fit(
     accelerate: bool = True,
     max_iter: int = MAX_ITER,
     tol: float = TOL,
+    method: str = "exact",
+    checkpoint: PathLike | None = None,
     progress: bool = True,
 ) -> Fit:
     """Learn a network's tables by EM. Ctrl-C returns the best fit so far.
 
+    data: a pandas or a Dask DataFrame.
     weights: a column's name or an array. Weight w counts as w copies of the row.
     sampling_weights: each row is one case, weighted by a survey's design. The weights are scaled
         to average 1, and standard errors are robust.
@@ -73,12 +57,31 @@ def fit(
         tables where it has any.
     max_iter: the most iterations of any one run.
     tol: a run has converged when it expects to gain less log-likelihood than this for each row.
+    method: "exact", or for posteriors too large for that, "variational" or "gibbs".
+    checkpoint: a file that holds the best network so far, and that a rerun continues from.
     """
-    options = Options(seed, starts, accelerate, max_iter, tol, prior, sampling_weights)
-    coded = code(network, data, weights, hidden, observed, sequence=sequence, time=time)
+    options = Options(seed, starts, accelerate, max_iter, tol, prior, sampling_weights, method)
+    source: Coded | Partitions
+    if not is_partitioned(data):
+        source = code(network, data, weights, hidden, observed, sequence=sequence, time=time)
+    elif method != "exact":
+        raise BnlatentError(f"The {method} method needs rows in memory. Fit a sample of them.")
+    else:
+        from bnlatent.data import partitions
+
+        source = partitions.Partitions(network, data, weights, hidden, observed, sequence, time)
     with monitoring(progress, interruptible=True) as monitor:
-        result = fit_coded(coded, options, monitor)
-    return replace(result, network=_ready_for_new_ids(network, result.network, prior))
+        if checkpoint is not None:
+            saved = _ready_for_new_ids(network, _with_empty_hidden(source)[0], prior)
+            monitor.checkpoint = Checkpoint(checkpoint, saved)
+        if isinstance(source, Coded):
+            result = fit_coded(source, options, monitor)
+        else:
+            result = _fit_partitions(source, options, monitor)
+    result = replace(result, network=_ready_for_new_ids(network, result.network, prior))
+    if checkpoint is not None:
+        save(result.network, checkpoint)
+    return result
 
 
 def _ready_for_new_ids(declared: Network, fitted: Network, prior: float) -> Network:
@@ -101,9 +104,15 @@ def _ready_for_new_ids(declared: Network, fitted: Network, prior: float) -> Netw
     )
 
 
+def _with_empty_hidden(source: "Coded | Partitions") -> tuple[Network, list[str]]:
+    """The network with the nodes hidden whose columns are empty, and a note that says so."""
+    empty = [name for name in source.empty_columns if not source.network[name].hidden]
+    note = f"Column {listing(map(repr, empty))} is empty, so the node is treated as hidden."
+    return source.network.changed({name: {"hidden": True} for name in empty}), [note] * bool(empty)
+
+
 def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
-    empty = [name for name in coded.empty_columns if not coded.network[name].hidden]
-    network = coded.network.changed({name: {"hidden": True} for name in empty})
+    network, notes = _with_empty_hidden(coded)
     usable = usable_places(network, coded.rows)
     rows = coded.rows.take(usable)
     if options.sampling_weights:
@@ -113,90 +122,36 @@ def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
     except ImpossibleDataError as failure:
         counted = coded.rows.weights > 0
         rows, index = coded.rows.take(counted), coded.labels[counted]
+        if options.method != "exact":
+            from bnlatent.inference.approximate.marginals import impossible_error
+
+            raise impossible_error(failure.network, rows, index) from None
         raise impossible_row_error(failure.network, rows, index, "the starting tables") from None
-    note = f"Column {listing(map(repr, empty))} is empty, so the node is treated as hidden."
     positions = coded.steps.sources[usable] if coded.steps else usable
     source = Source(coded.columns.frame.copy(deep=False), positions)
-    return replace(result, findings=[note] * bool(empty) + result.findings, source=source)
+    return replace(result, findings=notes + result.findings, source=source)
+
+
+def _fit_partitions(whole: "Partitions", options: Options, monitor: Monitor) -> Fit:
+    network, notes = _with_empty_hidden(whole)
+    usable_places(network, whole.sample)
+    if options.sampling_weights:
+        whole.scale_weights()
+    try:
+        result = fit_rows(network, whole.sample, options, monitor, whole)
+    except ImpossibleDataError:
+        raise BnlatentError(
+            "Zeros in the network's tables make some rows impossible. bl.log_likelihood gives "
+            "them -inf. Correct the rows, or remove the zeros."
+        ) from None
+    return replace(result, findings=notes + result.findings, whole_weight=whole.observing_weight)
 
 
 def usable_places(network: Network, rows: Rows) -> Bools | slice:
-    """The rows, or the whole sequences, that have weight and observe something."""
-    usable = rows.any_seen(name for name in network if not network[name].input)
-    usable &= rows.weights > 0
-    if rows.first is not None and usable.any():
-        usable = (np.bincount(rows.cases, usable) > 0)[rows.cases]
-    if not usable.any():
+    usable = rows.usable(name for name in network if not network[name].input)
+    if not len(rows.weights[usable]):
         raise BnlatentError(
             "the data has no usable rows. A row needs a weight above 0 and a value for at least "
             "one node that is not hidden."
         )
-    return slice(None) if usable.all() else usable
-
-
-def fit_rows(network: Network, rows: Rows, options: Options, monitor: Monitor) -> Fit:
-    def fit_piece(numbered: tuple[int, Piece]) -> _Fitted:
-        return _fit_piece(network, rows, *numbered, options, monitor)
-
-    steps_before = monitor.steps
-    parts = in_parallel(fit_piece, list(enumerate(pieces(network, rows))))
-    tables = {k: v for part in parts for k, v in part.model.layout.tables(part.step.theta).items()}
-    fitted = network.with_tables(tables)
-    if any(part.step.log_likelihood == -np.inf for part in parts):
-        raise ImpossibleDataError(fitted)
-    histories = [part.found.run.history for part in parts]
-    history = np.zeros(max(map(len, histories)))
-    for values in histories:
-        history[: len(values)] += values
-        history[len(values) :] += values[-1]
-    hardest = min((part.found for part in parts), key=lambda f: (f.hits / f.tries, -f.tries))
-    others = history[-1] - hardest.run.history[-1]
-    return Fit(
-        fitted,
-        log_likelihood=sum(part.step.log_likelihood for part in parts),
-        objective=sum(part.step.objective for part in parts),
-        converged=all(part.found.run.converged for part in parts) and not monitor.is_stopped,
-        interrupted=monitor.is_stopped,
-        history=history.tolist(),
-        histories=[np.add(each, others) for each in hardest.histories],
-        e_steps=monitor.steps - steps_before,
-        tries=hardest.tries,
-        hits=hardest.hits,
-        findings=[finding for part in parts for finding in part.findings],
-        labels={name: rule for part in parts for name, rule in part.labels.items()},
-        options=options,
-        rows=rows,
-    )
-
-
-def _fit_piece(
-    network: Network, rows: Rows, number: int, piece: Piece, options: Options, monitor: Monitor
-) -> _Fitted:
-    merged, _ = piece.rows(network, rows)
-    model = Model(network, merged, piece.nodes, options.accelerate, options.prior)
-    if piece.is_complete and options.starts != 1:
-        options = replace(options, starts=None)
-    found = search(model, options, generator(options.seed, number), monitor)
-    step = found.run.step
-    if step.log_likelihood == -np.inf:
-        return _Fitted(model, found, step, {}, [])
-    groups = state_groups(network, model.layout, piece.hidden)
-    theta, labels = labelled(model, step, groups, options.starts == 1)
-    renamed = step if np.array_equal(theta, step.theta) else model.step(theta)
-    step = _without_guesses(model, renamed)
-    notes = [
-        *findings.of_start(model, groups, options.starts == 1),
-        *findings.of_result(model, step, groups),
-    ]
-    return _Fitted(model, found, step, labels, notes)
-
-
-def _without_guesses(model: Model, step: Step) -> Step:
-    """Rows that no data reached hold what a random start left there. Make them plain."""
-    unreached = step.reach <= UNREACHED
-    unreached &= model.space.free
-    if not unreached.any():
-        return step
-    plain = model.space.with_given(model.space.start(None))
-    tidied = model.step(model.space.mended(np.where(unreached, plain, step.theta)))
-    return tidied if tidied.objective >= step.objective - 1e-9 * abs(step.objective) else step
+    return usable

@@ -1,10 +1,13 @@
 """One EM step, as a pure function of theta. Everything else in learning is wrapped around it."""
 
+import copy
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.inference.engine import Engine, Expectation
+from bnlatent.inference.engine import SECONDS_PER_TERM, Engine, EStep
 from bnlatent.inference.factors import FactorGraph
 from bnlatent.learning.space import Space
 from bnlatent.network.network import Network
@@ -23,19 +26,41 @@ class Step(NamedTuple):
     """For each cell, the expected weight of the data and the prior behind its row."""
     statistics: dict[BlockId, Floats]
     collapsed: int
+    memory: Any
+
+    @property
+    def merit(self) -> tuple[int, float]:
+        """What steps are ranked by. A collapse buys likelihood without limit, so it comes first."""
+        return -self.collapsed, self.objective
 
 
 class Model:
     """The parameters of some nodes, and the rows that they are learned from."""
 
     def __init__(
-        self, network: Network, rows: Rows, nodes: list[str], prune: bool = True, prior: float = 0.0
+        self,
+        network: Network,
+        rows: Rows,
+        nodes: list[str],
+        prune: bool = True,
+        prior: float = 0.0,
+        is_approximate: bool = False,
     ) -> None:
         self.network, self.rows, self.nodes, self.prior = network, rows, nodes, prior
-        graph = FactorGraph(network, rows, nodes)
-        self.engine = Engine(graph, prune)
+        graph = FactorGraph(network, rows, nodes, whole_maxima=is_approximate)
         self.layout = graph.layout
         self.space = Space(self.layout, prior, graph.observations)
+        self.engine: EStep
+        self.approximation = None
+        if is_approximate:
+            from bnlatent.inference.approximate.engines import Approximation, MeanField
+
+            known = np.where(self.space.bounds[1] == 0, 0, self.space.given())
+            self.approximation = Approximation(graph, known)
+            self.engine = MeanField(self.approximation)
+        else:
+            self.engine = Engine(graph, prune)
+            self.engine.require_feasible()
         self.has_tables = any(block.table is not None for block in self.layout.blocks.values())
         self.weight = float(rows.weights.sum())
 
@@ -49,16 +74,20 @@ class Model:
     def step_seconds(self) -> float:
         """Roughly what a step costs on one core. It is the same on every machine."""
         fixed = 30e-6 + 150e-6 * len(self.space.estimators)
-        return fixed + 0.7e-9 * self.engine.terms + 30e-9 * self.layout.size
+        return fixed + SECONDS_PER_TERM * self.engine.terms + 30e-9 * self.layout.size
 
     def like(self, rows: Rows, nodes: list[str]) -> "Model":
         return Model(self.network, rows, nodes, prior=self.prior)
 
-    def step(self, theta: Floats) -> Step:
-        return self.maximised(theta, self.engine.expect(theta))
+    def with_engine(self, engine: EStep, weight: float | None = None) -> "Model":
+        """The same M-step after another E-step, which may be over rows of another total weight."""
+        other = copy.copy(self)
+        other.engine, other.weight = engine, weight or self.weight
+        return other
 
-    def maximised(self, theta: Floats, expectation: Expectation) -> Step:
-        log_likelihood, counts, statistics = expectation
+    def step(self, theta: Floats, memory: Any = None) -> Step:
+        """An approximate E-step goes on from the `memory` of an earlier step."""
+        log_likelihood, counts, statistics, memory = self.engine.expect(theta, memory)
         layout, space = self.layout, self.space
         counts = counts + space.pseudo_counts
         for key in statistics.keys() - space.estimators.keys():
@@ -70,4 +99,6 @@ class Model:
             layout.table(following, key)[:] = update.table
             layout.table(reach, key)[:] = update.reach[:, None]
             objective, collapsed = objective + update.log_prior, collapsed + update.collapsed
-        return Step(theta, log_likelihood, objective, following, reach, statistics, collapsed)
+        return Step(
+            theta, log_likelihood, objective, following, reach, statistics, collapsed, memory
+        )

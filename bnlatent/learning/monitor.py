@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from bnlatent.learning.checkpoint import Checkpoint
+from bnlatent.learning.model import Model, Step
+
 _QUIET_SECONDS = 3.0
 
 
@@ -15,17 +18,20 @@ class Monitor:
     def __init__(self, shown: bool = False) -> None:
         self.is_stopped = False
         self.steps = 0
+        self.checkpoint: Checkpoint | None = None
         self._lock = threading.Lock()
         self._began = time.monotonic()
         self._shown = shown
         self._bar: Any = None
 
-    def count_step(self, objective: float) -> None:
+    def count_step(self, model: Model, step: Step) -> None:
+        if self.checkpoint:
+            self.checkpoint.offer(model, step)
         with self._lock:
             self.steps += 1
             if self._shown and time.monotonic() - self._began > _QUIET_SECONDS:
                 self._bar = self._bar if self._bar is not None else _progress_bar(self.steps)
-                self._bar.set_postfix_str(f"{objective:,.2f}", refresh=False)
+                self._bar.set_postfix_str(f"{step.log_likelihood:,.2f}", refresh=False)
                 self._bar.update(self.steps - self._bar.n)
 
     def close(self) -> None:

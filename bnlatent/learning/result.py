@@ -33,7 +33,9 @@ class Source(NamedTuple):
 class Fit:
     network: Network
     log_likelihood: float
-    """Of the tables in `network`."""
+    """Of the tables in `network`. NaN after an approximate method, as are `aic` and `bic`."""
+    elbo: float | None
+    """After an approximate method, a lower bound on the log-likelihood."""
     objective: float
     converged: bool
     interrupted: bool
@@ -51,10 +53,14 @@ class Fit:
     options: Options = field(repr=False)
     rows: Rows = field(repr=False)
     source: Source | None = field(default=None, repr=False)
+    whole_weight: float | None = field(default=None, repr=False)
+    """Where `rows` are only a sample of partitioned data, the n of all of it."""
 
     @cached_property
     def n(self) -> float:
         """The total weight of the rows that observe something."""
+        if self.whole_weight is not None:
+            return self.whole_weight
         modelled = (name for name in self.network if not self.network[name].input)
         return float(self.rows.weights.sum(where=self.rows.any_seen(modelled)))
 
@@ -75,8 +81,12 @@ class Fit:
         return self.parameters * math.log(self.n) - 2 * self.log_likelihood
 
     @property
+    def has_prior(self) -> bool:
+        return self.objective != (self.log_likelihood if self.elbo is None else self.elbo)
+
+    @property
     def has_standard_errors(self) -> bool:
-        return self.converged
+        return self.converged and self.elbo is None and self.whole_weight is None
 
     def summary(self) -> str:
         """The fit's figures, and in words whatever bears on trusting it."""

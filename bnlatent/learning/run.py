@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bnlatent.inference.methods import Method
 from bnlatent.learning.acceleration import MOST_REJECTIONS, accelerated, plain
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
@@ -28,10 +29,12 @@ class Options:
     tol: float = TOL
     prior: float = 0.0
     sampling_weights: bool = False
+    method: str = "exact"
     thorough: bool = True
     """False for the many fits of a resampling, whose search stops as soon as two tries agree."""
 
     def __post_init__(self) -> None:
+        Method(self.method)
         require_whole("seed", 0 if self.seed is None else self.seed, 0)
         require_whole("starts", 1 if self.starts is None else self.starts, 1)
         require_whole("max_iter", self.max_iter, 0)
@@ -48,7 +51,7 @@ class Run:
         """The objective at the start and after each E-step."""
         self.converged = False
         self._steps = plain(model, self.step)
-        monitor.count_step(self.objective)
+        monitor.count_step(model, self.step)
 
     @property
     def objective(self) -> float:
@@ -56,8 +59,7 @@ class Run:
 
     @property
     def merit(self) -> tuple[int, float]:
-        """What runs are ranked by. A collapse buys likelihood without limit, so it comes first."""
-        return -self.step.collapsed, self.objective
+        return self.step.merit
 
     def advance(self, steps: int = 2**62, slack: float = 0.0) -> "Run":
         """Go on for some E-steps, or until the gain still to come is below `slack` or `tol`."""
@@ -79,7 +81,7 @@ class Run:
 
     def _record(self) -> None:
         self.history.append(self.objective)
-        self._monitor.count_step(self.objective)
+        self._monitor.count_step(self.model, self.step)
 
     def _gain_to_come(self) -> float:
         """Aitken's estimate over windows that grow with the run, so that a crawl is not a halt."""
@@ -107,7 +109,7 @@ class Run:
             if len(self.history) > last:
                 return True
             lifted = np.where(growing, np.maximum(step.theta, share), step.theta)
-            trial = self.model.step(self.model.space.mended(lifted))
+            trial = self.model.step(self.model.space.mended(lifted), step.memory)
             if trial.objective > self.objective:
                 self.step, self._steps = trial, accelerated(self.model, trial)
             self._record()

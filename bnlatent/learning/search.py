@@ -21,9 +21,17 @@ _LAP = 30
 _SOFTENING = 1e-3
 
 
-def search(model: Model, options: Options, rng: np.random.Generator, monitor: Monitor) -> Found:
+def search(
+    model: Model,
+    options: Options,
+    rng: np.random.Generator,
+    monitor: Monitor,
+    resumed: Floats | None,
+) -> Found:
+    """`resumed` is a checkpoint's theta, to start from in place of the network's tables."""
     explorer = Explorer(model, options, rng, monitor)
-    first = model.space.with_given(model.space.start(rng))
+    first = first_start(model, rng, resumed)
+    is_given = model.has_tables or resumed is not None
     if options.starts or not explorer.groups:
         # Without hidden nodes one run is enough, unless zeros in the given tables hold it back.
         count = options.starts or 1 + (
@@ -31,19 +39,28 @@ def search(model: Model, options: Options, rng: np.random.Generator, monitor: Mo
         )
         starts = [first, *(model.space.start(rng) for _ in range(count - 1))]
         return explorer.best_of(explorer.each(lambda theta: explorer.run(theta).advance(), starts))
-    parts = clusters.cut(model) if model.step_seconds > _CUT_SECONDS else []
+    parts = (
+        clusters.cut(model) if model.step_seconds > _CUT_SECONDS and not model.approximation else []
+    )
     if parts and len(parts[0].nodes) < len(model.nodes):
         run = explorer.run(first)
         if run.objective == -np.inf:
             run = explorer.run(model.space.start(rng))
-        found = _by_clusters(explorer, run, parts)
+        found = _by_clusters(
+            explorer, explorer.settled(run) if is_given else run.advance(_LAP), parts
+        )
     else:
         least, most = _LEAST_SECONDS, _allowance(model, _MOST_STEPS, _FREE_SECONDS)
         if not options.thorough:
             least, most = model.step_seconds, _allowance(model, _ROUND_STEPS, 0)
-        found = explorer.explore(first if model.has_tables else None, least, most)
+        found = explorer.explore(first if is_given else None, least, most)
     found.run.advance()
     return found._replace(histories=explorer.histories)
+
+
+def first_start(model: Model, rng: np.random.Generator, resumed: Floats | None) -> Floats:
+    first = model.space.with_given(model.space.start(rng))
+    return first if resumed is None else resumed
 
 
 def _allowance(model: Model, steps: int, least: float) -> float:
@@ -52,14 +69,13 @@ def _allowance(model: Model, steps: int, least: float) -> float:
     return max(least, min(seconds, max(_LONG_SECONDS, seconds / 10)))
 
 
-def _by_clusters(explorer: Explorer, run: Run, parts: list[Piece]) -> Found:
+def _by_clusters(explorer: Explorer, best: Run, parts: list[Piece]) -> Found:
     """Search each cluster, and keep what they find together if the whole piece bears it out.
 
     The first round has to fill blanks from a poor fit, so a second one follows. Where they are
     cheap, later ones go to the clusters whose tries still disagree.
     """
     model = explorer.model
-    best = explorer.settled(run) if model.has_tables else run.advance(_LAP)
     results: dict[str, Found] = {}
     is_cheap = _MOST_ROUNDS * _ROUND_STEPS * model.step_seconds < _FREE_SECONDS
     for number in range(_MOST_ROUNDS if is_cheap else 2):

@@ -46,7 +46,7 @@ def address(content: str, kind: str) -> str:
 def picture(plot: Callable[..., Any], *arguments: Any, **options: Any) -> str | None:
     """A plot as SVG, or None if it does not apply."""
     text = io.StringIO()
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "bnlatent", "text.usetex": False}
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "bnlatent", "text.usetex": False}
     with off_screen(), mpl.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser's own fonts draw the text
         try:

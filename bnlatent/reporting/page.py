@@ -48,7 +48,8 @@ def report(
     cluster: as for standard errors.
     draws: of the simulation behind the residuals; 0 leaves them out.
     """
-    require_fit(fit, "a report")
+    if not isinstance(fit, Fit):
+        require_fit(fit, "a report")
     reasons: list[str] = []
 
     def attempt(subject: str, work: Callable[[], Any]) -> Any:
@@ -175,7 +176,7 @@ def _pictures(fit: Fit, estimates: pd.DataFrame | None) -> Iterator[tuple[str, s
         caption = f"The children of {name} in each of its states."
         yield caption, picture(profiles, network, name, intervals=estimates)
     measured = [c for node in network.declared() if node.family.is_numeric for c in node.columns]
-    for column in measured[:_MOST_PICTURES]:
+    for column in measured[: _MOST_PICTURES if fit.elbo is None else 0]:
         yield f"{column} and its components.", picture(mixture_of, network, fit.rows, column)
     if network.hidden:
         yield "The runs of the search.", picture(convergence, fit)

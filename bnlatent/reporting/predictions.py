@@ -6,6 +6,7 @@ import pandas as pd
 
 from bnlatent.data.coding import Coded
 from bnlatent.inference.imputing import imputed
+from bnlatent.inference.methods import Method
 from bnlatent.inference.queries import forecast, most_likely_frame, posterior_frames
 from bnlatent.inference.scoring import row_log_likelihoods
 from bnlatent.network.network import Network
@@ -13,12 +14,20 @@ from bnlatent.support.errors import BnlatentError
 
 
 def with_predictions(
-    coded: Coded, nodes: list[str], impute: bool, score: bool, filtered: bool, jointly: bool
+    coded: Coded,
+    nodes: list[str],
+    impute: bool,
+    score: bool,
+    filtered: bool,
+    jointly: bool,
+    method: Method,
 ) -> pd.DataFrame:
     if not (nodes or impute or score):
         raise BnlatentError("the network has no hidden node. Say what to predict with --node.")
+    if method.name != "exact" and (impute or score or jointly):
+        raise BnlatentError(f"The {method.name} method gives only the probabilities of nodes.")
     added: dict[str, Any] = {}
-    for name, frame in posterior_frames(coded, nodes, filtered).items() if nodes else ():
+    for name, frame in posterior_frames(coded, nodes, filtered, method).items() if nodes else ():
         best = frame.to_numpy().argmax(axis=1)
         added[f"{name}_predicted"] = pd.Categorical.from_codes(best, frame.columns)
         added |= {f"P({name}={state})": frame[state].to_numpy() for state in frame.columns}

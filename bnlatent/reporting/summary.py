@@ -1,6 +1,7 @@
 """A fit in text."""
 
 import itertools
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -27,15 +28,35 @@ def headline(fit: Fit) -> dict[str, str]:
     figures = {
         "rows": f"{fit.n:,.10g}",
         "parameters": f"{fit.parameters:,}",
-        "log-likelihood": f"{fit.log_likelihood:,.4f}",
-        "objective": f"{fit.objective:,.4f} (with the prior)"
-        * (fit.objective != fit.log_likelihood),
-        "AIC": f"{fit.aic:,.2f}",
-        "BIC": f"{fit.bic:,.2f}",
+        **_values(fit),
         "converged": _convergence(fit),
         "search": f"{fit.hits:,} of {fit.tries:,} tries reached the best value" * (fit.tries > 1),
     }
     return {name: value for name, value in figures.items() if value}
+
+
+def _values(fit: Fit) -> dict[str, str]:
+    with_prior = f"{fit.objective:,.4f} (with the prior)" * fit.has_prior
+    if fit.elbo is None:
+        criteria = {"AIC": f"{fit.aic:,.2f}", "BIC": f"{fit.bic:,.2f}"}
+        return {"log-likelihood": f"{fit.log_likelihood:,.4f}", "objective": with_prior, **criteria}
+    bounds = _criteria_bounds(fit)
+    return {
+        "method": f"{fit.options.method}, which is approximate",
+        "ELBO": f"{fit.elbo:,.4f} (a lower bound; the log-likelihood is not known)",
+        "objective": with_prior,
+        **{
+            key[:3].upper(): f"at most {value:,.2f} (from the ELBO)"
+            for key, value in bounds.items()
+        },
+    }
+
+
+def _criteria_bounds(fit: Fit) -> dict[str, float]:
+    if fit.elbo is None:
+        return {}
+    bound = replace(fit, log_likelihood=fit.elbo)
+    return {"aic_at_most": bound.aic, "bic_at_most": bound.bic}
 
 
 def notes(fit: Fit) -> list[str]:
@@ -52,7 +73,7 @@ def cautions(fit: Fit) -> list[str]:
     """Everything that should make a reader careful."""
     found = identify_fit(fit, cheaply=True)
     notes = [repr(found)] if found and not found.identified else []
-    if notes and fit.objective != fit.log_likelihood:
+    if notes and fit.has_prior:
         notes[0] += " As it is, the prior chooses among those values."
     notes += fit.findings
     if fit.tries > 4 and fit.hits == 1:
@@ -75,6 +96,7 @@ def figures(fit: Fit) -> dict[str, Any]:
     effort = ("n", "iterations", "e_steps", "tries", "hits")
     labels = {name: rule.value for name, rule in fit.labels.items()}
     values = {key: getattr(fit, key) for key in (*keys, *effort)}
+    values |= {"method": fit.options.method, "elbo": fit.elbo, **_criteria_bounds(fit)}
     return values | {"findings": cautions(fit), "labels": labels}
 
 

@@ -52,6 +52,23 @@ def pointer(_typing: Any, array: Any) -> Any:
 
 
 @primitive
+def pointers(_typing: Any, fields: Any) -> Any:
+    """A named tuple with a pointer in place of each array. The caller keeps the arrays alive."""
+    kinds = [CPointer(f.dtype) if isinstance(f, types.Array) else f for f in fields]
+    result = types.BaseTuple.from_types(kinds, fields.instance_class)
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        values = [builder.extract_value(arguments[0], at) for at in range(len(kinds))]
+        for at, field in enumerate(fields):
+            if isinstance(field, types.Array):
+                values[at] = context.make_array(field)(context, builder, values[at]).data
+        return context.make_tuple(builder, result, values)
+
+    is_contiguous = all(getattr(field, "layout", "C") == "C" for field in fields)
+    return (result(fields), emit) if is_contiguous else None
+
+
+@primitive
 def ahead(_typing: Any, start: Any, _cells: Any) -> Any:
     """A pointer some cells further on."""
 

@@ -4,6 +4,7 @@ import difflib
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 
 class BnlatentError(ValueError):
@@ -62,3 +63,8 @@ def plural(number: int, noun: str) -> str:
 def require_whole(name: str, value: object, least: int) -> None:
     if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
         raise BnlatentError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def require_dask(subject: str) -> None:
+    if find_spec("distributed") is None:
+        raise BnlatentError(f'{subject} needs Dask. In the checkout, run pip install ".[dask]".')

@@ -62,7 +62,7 @@ def graph(network: Network, ax: Axes | None = None) -> Axes:
     )
     width, height = middles[-1] + widths[-1] / 2 + 0.1, bottom - top + 0.1
     is_new, ax = ax is None, axes(ax, width + 0.1, height + 0.1)
-    room = ax.get_window_extent().size / ax.figure.dpi
+    room = np.array(ax.get_window_extent().size) / ax.figure.dpi
     font = _FONT * (1 if is_new else min(room[0] / width, room[1] / height))
 
     def curve(route: list[Hashable]) -> Path:

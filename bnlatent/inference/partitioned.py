@@ -1,0 +1,54 @@
+"""The exact E-step over partitions. Each is planned once; then only theta and statistics travel."""
+
+from dataclasses import replace
+from typing import Any
+
+from dask.base import compute, persist
+from dask.delayed import delayed
+
+from bnlatent.data.partitions import Partitions
+from bnlatent.data.rows import Rows
+from bnlatent.inference.engine import Engine, Expectation, added
+from bnlatent.inference.factors import FactorGraph
+from bnlatent.inference.pieces import Piece
+from bnlatent.network.network import Network
+from bnlatent.support.arrays import Floats
+from bnlatent.support.spilling import Kept
+
+_FAN_IN = 16
+
+
+class PartitionedEngine:
+    terms = 0
+    """No search runs on it, so nothing is budgeted by this."""
+
+    def __init__(self, whole: Partitions, piece: Piece, prune: bool) -> None:
+        given = delayed((whole.network, piece, prune, whole.scale, whole.folder), traverse=False)
+        self._plans = persist(*(delayed(_planned)(part, given) for part in whole.parts))
+
+    def expect(self, theta: Floats, memory: Any = None) -> Expectation:
+        shared = delayed(theta, traverse=False)
+        sums = [delayed(_expected)(plan, shared) for plan in self._plans]
+        while len(sums) > 1:
+            sums = [
+                delayed(_added)(*sums[at : at + _FAN_IN]) for at in range(0, len(sums), _FAN_IN)
+            ]
+        result: Expectation = compute(sums[0], optimize_graph=False)[0]
+        return result
+
+
+def _planned(
+    part: Kept[Rows], given: tuple[Network, Piece, bool, float, str | None]
+) -> Kept[Engine]:
+    network, piece, prune, scale, folder = given
+    rows = piece.rows(network, part.get())[0]
+    rows = rows if scale == 1 else replace(rows, weights=rows.weights * scale)
+    return Kept(Engine(FactorGraph(network, rows, piece.nodes), prune).frozen(), folder)
+
+
+def _expected(plan: Kept[Engine], theta: Floats) -> Expectation:
+    return plan.get().expect(theta.copy())  # what arrives over a wire is read-only
+
+
+def _added(*parts: Expectation) -> Expectation:
+    return added(parts)
