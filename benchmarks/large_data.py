@@ -19,8 +19,8 @@ from workload import standard, without_tables
 import bnlatent as bl
 from bnlatent.learning.monitor import Monitor
 
-FILES, ROWS = 25, 2_000_000
-CAP = 1200 * 2**20
+FILES, ROWS = 50, 1_000_000
+CAP = 1024 * 2**20
 TRUTH = standard("alarm", 1)[0]
 
 

@@ -154,7 +154,7 @@ def _varied_rows(network: Network, batches: int, steps: int, rng: np.random.Gene
             even = (table > 0) / (table > 0).sum(axis=1, keepdims=True)
             changes.setdefault(block.owner, {})[block.key] = (table + 2 * even) / 3
         elif table.all():  # many causes would otherwise hold a noisy node at its highest state
-            free = {"parents": (), "previous": (), "same_as": None, "knowledge": {}}
+            free: dict[str, Any] = {"parents": (), "previous": (), "same_as": None, "knowledge": {}}
             coin = {"family": Categorical(), "table": np.full((1, states), 1 / states)}
             changes |= {name: {**free, **coin, "initial": None} for name in block.members}
     steps = steps if network.is_dynamic else 1
@@ -181,8 +181,8 @@ def _deficiency(
             f"{listing(piece.hidden)}."
         )
     layout, theta = engine.layout, engine.layout.theta_of(network)
-    free: Bools = np.concatenate([block.knowledge.free.ravel() for block in layout.blocks.values()])
-    tangents = Tangents(layout, theta, free)
+    movable = np.concatenate([block.knowledge.free.ravel() for block in layout.blocks.values()])
+    tangents = Tangents(layout, theta, movable)
     spans = itertools.starmap(slice, itertools.pairwise(range(0, len(own) + 1, length)))
     jacobian = np.array([tangents.slopes(theta, engine.expect_in(theta, span)) for span in spans])
     # A column that is zero but for rounding must not be scaled up.

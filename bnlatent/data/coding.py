@@ -129,7 +129,7 @@ def is_partitioned(data: object) -> bool:
 def completed(
     network: Network, distinct: dict[str, Distinct], hide: list[str], observed: Names, quiet: bool
 ) -> tuple[Network, dict[str, bool]]:
-    """The network as some columns complete it, and whether each hidden one among them has values."""
+    """The network as some columns complete it, and whether each hidden one has values."""
     inputs = {n: each for n, each in distinct.items() if network[n].input and network[n].states}
     unused = {
         n: _has_values(each) for n, each in distinct.items() if network[n].hidden or n in hide

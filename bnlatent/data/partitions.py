@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import dask
 import numpy as np
 import pandas as pd
+import pyarrow
 from dask.base import compute, get_scheduler, persist
 from dask.delayed import delayed
 
@@ -30,6 +31,7 @@ class _Survey(NamedTuple):
     sample: Rows
     weight: float
     observing_weight: float
+    rows: int
     cases: int
     case_weight: float
 
@@ -70,7 +72,7 @@ class Partitions:
         discrete = (n.name for n in self.network.declared() if not n.is_numeric and not n.input)
         self.empty_columns = [name for name in discrete if name not in self.sample.codes]
         totals = np.sum([survey[1:] for survey in surveys], axis=0).tolist()
-        self.weight, self.observing_weight, self._cases, self._case_weight = totals
+        self.weight, self.observing_weight, self.rows, self._cases, self._case_weight = totals
         self.scale = 1.0
         """What each weight in the parts is still to be multiplied by."""
 
@@ -135,9 +137,11 @@ def _coded(
     totals = (
         float(rows.weights.sum()),
         observing,
+        len(rows),
         len(rows.case_weights),
         float(rows.case_weights.sum()),
     )
+    pyarrow.default_memory_pool().release_unused()  # it would hold on to whole partitions
     return Kept(rows, folder), _Survey(rows.take(_sampled(rows, share)), *totals)
 
 

@@ -168,7 +168,7 @@ class Family:
 
     def causes(self, shape: Shape) -> list[Ints]:
         """For a node that takes the highest of independent effects: the leak's and each parent's
-        (state, effect from the lowest up) cells. Approximate inference uses them in place of parts."""
+        (state, effect from the lowest up) cells. Approximate inference uses these, not parts."""
         return []
 
     def scorer(self, shape: Shape, seen: "Observations") -> "Scorer":

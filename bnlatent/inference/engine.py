@@ -99,11 +99,11 @@ class Engine:
     _idle: list[_Workspace] = []  # noqa: RUF012
     """Frozen engines, which come and go with each task, share these."""
 
-    def __init__(self, graph: FactorGraph, prune: bool = True) -> None:
+    def __init__(self, graph: FactorGraph, prune: bool = True, rows_in_all: int = 0) -> None:
         self.layout, self._prune = graph.layout, prune
         self._rows = len(graph.rows)
         self._arena = Arena(graph)
-        self._planning = Planning(graph, self._arena, prune)
+        self._planning = Planning(graph, self._arena, prune, rows_in_all or self._rows)
         self._targets = self._arena.sources % (self.layout.size + len(_CONSTANTS))
         self._idle = []
         self._needs_logs = any(variable.maximised for variable in self._arena.variables)

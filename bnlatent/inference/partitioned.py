@@ -1,6 +1,6 @@
 """The exact E-step over partitions. Each is planned once; then only theta and statistics travel."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dask.base import compute, persist
@@ -13,9 +13,20 @@ from bnlatent.inference.factors import FactorGraph
 from bnlatent.inference.pieces import Piece
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Floats
+from bnlatent.support.machine import in_parallel
 from bnlatent.support.spilling import Kept
 
 _FAN_IN = 16
+
+
+@dataclass(frozen=True)
+class _Job:
+    network: Network
+    piece: Piece
+    prune: bool
+    rows_in_all: int
+    scale: float
+    folder: str | None
 
 
 class PartitionedEngine:
@@ -23,10 +34,14 @@ class PartitionedEngine:
     """No search runs on it, so nothing is budgeted by this."""
 
     def __init__(self, whole: Partitions, piece: Piece, prune: bool) -> None:
-        given = delayed((whole.network, piece, prune, whole.scale, whole.folder), traverse=False)
+        given = delayed(_Job(whole.network, piece, prune, whole.rows, whole.scale, whole.folder), traverse=False)
         self._plans = persist(*(delayed(_planned)(part, given) for part in whole.parts))
+        # On one machine, Dask's scheduler would add a third to each iteration.
+        self._on_disk = compute(*self._plans) if whole.folder else None
 
     def expect(self, theta: Floats, memory: Any = None) -> Expectation:
+        if self._on_disk:
+            return added(in_parallel(lambda plan: _expected(plan, theta), self._on_disk))
         shared = delayed(theta, traverse=False)
         sums = [delayed(_expected)(plan, shared) for plan in self._plans]
         while len(sums) > 1:
@@ -37,13 +52,11 @@ class PartitionedEngine:
         return result
 
 
-def _planned(
-    part: Kept[Rows], given: tuple[Network, Piece, bool, float, str | None]
-) -> Kept[Engine]:
-    network, piece, prune, scale, folder = given
-    rows = piece.rows(network, part.get())[0]
-    rows = rows if scale == 1 else replace(rows, weights=rows.weights * scale)
-    return Kept(Engine(FactorGraph(network, rows, piece.nodes), prune).frozen(), folder)
+def _planned(part: Kept[Rows], job: _Job) -> Kept[Engine]:
+    rows = job.piece.rows(job.network, part.get())[0]
+    rows = rows if job.scale == 1 else replace(rows, weights=rows.weights * job.scale)
+    graph = FactorGraph(job.network, rows, job.piece.nodes)
+    return Kept(Engine(graph, job.prune, job.rows_in_all).frozen(), job.folder)
 
 
 def _expected(plan: Kept[Engine], theta: Floats) -> Expectation:

@@ -43,8 +43,10 @@ class Stretch:
 
 
 class Planning:
-    def __init__(self, graph: FactorGraph, arena: Arena, prune: bool) -> None:
+    def __init__(self, graph: FactorGraph, arena: Arena, prune: bool, rows_in_all: int) -> None:
         self._graph, self._arena, self._prune = graph, arena, prune
+        # On very many rows, longer tapes share more contractions, and so take less memory.
+        self._tape_work = _TAPE_WORK * (4 if rows_in_all > _VERY_MANY_ROWS else 1)
         self._starts = (
             np.flatnonzero(~graph.links & planner.CONTINUES) if graph.links.any() else None
         )
@@ -66,9 +68,7 @@ class Planning:
 
     def stretches(self, group: slice, by_row: bool) -> Iterator[Stretch]:
         share = (group.stop - group.start) / len(self._graph.rows)
-        # On very many rows, longer tapes share more contractions, and so take less memory.
-        each = _TAPE_WORK * (2 if len(self._graph.rows) > _VERY_MANY_ROWS else 1)
-        waiting = self._cut(group, math.ceil(self.work * share / each))[::-1]
+        waiting = self._cut(group, math.ceil(self.work * share / self._tape_work))[::-1]
         tables: list[Ints] = [np.empty(2**22, np.int32), np.empty(2**20, np.int32)]
         while waiting:
             rows = waiting.pop()

@@ -90,7 +90,7 @@ def _first_difference(ours: Network, theirs: Network) -> str | None:
     for name in (name for name in first | second if first.get(name) != second.get(name)):
         return name
     for block in (block for block in ours.blocks() if block.stated):
-        pairs = zip(block.knowledge[:3], theirs.block(*block.id).knowledge[:3], strict=True)
+        pairs: Any = zip(block.knowledge[:3], theirs.block(*block.id).knowledge[:3], strict=True)
         if not all(a is b or np.allclose(a, b, rtol=1e-9) for a, b in pairs):
             return block.owner
     return None

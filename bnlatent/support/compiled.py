@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from numba.core import event, types
+from numba.core.types.containers import BaseTuple
 from numba.core.types.misc import CPointer
 from numba.extending import intrinsic
 
@@ -55,7 +56,7 @@ def pointer(_typing: Any, array: Any) -> Any:
 def pointers(_typing: Any, fields: Any) -> Any:
     """A named tuple with a pointer in place of each array. The caller keeps the arrays alive."""
     kinds = [CPointer(f.dtype) if isinstance(f, types.Array) else f for f in fields]
-    result = types.BaseTuple.from_types(kinds, fields.instance_class)
+    result = BaseTuple.from_types(kinds, fields.instance_class)
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         values = [builder.extract_value(arguments[0], at) for at in range(len(kinds))]

@@ -14,6 +14,7 @@ from bnlatent.inference.approximate.web import LEFT_OUT, codes_of, weave
 from bnlatent.inference.engine import Expectation, added
 from bnlatent.inference.factors import FactorGraph
 from bnlatent.inference.leaves import Leaf
+from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import BLANK, Floats, Ints
 from bnlatent.support.machine import in_parallel
 
@@ -105,11 +106,11 @@ class Approximation:
             given = Values(bases, own, flows, log_at_most, powers, log_leaks, trials, hits)
             total = sweeps((self.web, given, scratch_for(self.web, self._largest)), rows)
             gathered = np.concatenate([flows[: len(logs)], trials.ravel(), hits.ravel()])
-            found = [Expectation(total, gathered, {})]
+            statistics: dict[BlockId, Any] = {}
             for leaf, slots, cells in (span for span in spans if span[1].start < span[1].stop):
-                statistics = leaf.collect(theta, slots, flows[cells].reshape(-1, leaf.size))
-                found.append(Expectation(0.0, np.zeros(1), {leaf.block: statistics}))  # type: ignore[dict-item]
-            return added(found[1:] or found)._replace(log_likelihood=total, counts=gathered)
+                found = leaf.collect(theta, slots, flows[cells].reshape(-1, leaf.size))
+                statistics[leaf.block] = found + statistics.get(leaf.block, 0.0)
+            return Expectation(total, gathered, statistics)
 
         total, gathered, statistics, _ = added(in_parallel(run, self._stretches))
         trials, hits = gathered[len(logs) :].reshape(2, *effects.shape)

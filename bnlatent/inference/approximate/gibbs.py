@@ -37,7 +37,7 @@ def _draw(chances: Pointer, start: int, stop: int, stream: Pointer) -> int:
 @part
 def _cell(web: Any, work: Any, term: int, height: int) -> int:
     state = 0 if web.term_block[term] < 0 else work.state[web.term_block[term]]
-    return (web.term_row[term] + state) * web.levels + height  # type: ignore[no-any-return]
+    return int((web.term_row[term] + state) * web.levels + height)
 
 
 @part
@@ -66,7 +66,7 @@ def _place(web: Any, work: Any, block: int, sign: int) -> None:
 @routine
 def _score(web: Any, values: Any, work: Any, block: int) -> None:
     """A block's chances given all the others. It leaves the block out of addresses and products."""
-    start, stop = web.state_start[block], web.state_start[block] + work.count[block]
+    start, stop = web.state_start[block], web.state_start[block] + work.choices[block]
     _place(web, work, block, -1)
     for at in range(start, stop):
         work.scores[at] = work.bias[at]
@@ -91,7 +91,7 @@ def _score(web: Any, values: Any, work: Any, block: int) -> None:
 @part
 def _score_effects(web: Any, values: Any, work: Any, block: int) -> None:
     scores, factors = ahead(work.scores, web.state_start[block]), work.spread_by
-    for state in range(work.count[block]):
+    for state in range(work.choices[block]):
         factors[state] = 1.0
     for cause in range(web.cause_start[block], web.cause_start[block + 1]):
         term = web.cause_term[cause]
@@ -100,16 +100,16 @@ def _score_effects(web: Any, values: Any, work: Any, block: int) -> None:
             continue
         height = _height(web, work, maximum)
         work.products[maximum] /= values.short[_cell(web, work, term, height) * POWERS]
-        for state in range(work.count[block]):
+        for state in range(work.choices[block]):
             cell = (web.term_row[term] + state) * web.levels + height
             factors[state] *= max(
                 1 - work.products[maximum] * values.short[cell * POWERS], _LEAST_CHANCE
             )
             if factors[state] < 1e-200:
                 scores[state], factors[state] = scores[state] + math.log(factors[state]), 1.0
-            if work.count[web.child_block[maximum]] > 1:
+            if work.choices[web.child_block[maximum]] > 1:
                 scores[state] += values.log_at_most[cell]
-    for state in range(work.count[block]):
+    for state in range(work.choices[block]):
         scores[state] += math.log(factors[state])
 
 
@@ -123,7 +123,7 @@ def _count_hit(values: Any, cell: int, all_short: float, weight: float) -> None:
 @routine
 def _move(web: Any, values: Any, work: Any, block: int, state: int, weight: float) -> None:
     """Count by a block's chances, and put it back in its new state."""
-    start, stop = web.state_start[block], web.state_start[block] + work.count[block]
+    start, stop = web.state_start[block], web.state_start[block] + work.choices[block]
     work.state[block] = state
     for touch in range(web.touch_start[block], web.touch_start[block + 1] if weight else 0):
         edge = web.touch_edge[touch]
@@ -159,7 +159,7 @@ def _refresh(web: Any, values: Any, work: Any, weight: float) -> None:
             height = _height(web, work, maximum)
             work.products[maximum] = _all_short(web, values, work, maximum, height)
             for term in range(web.term_start[maximum], web.term_start[maximum + 1]):
-                if web.term_block[term] < 0 or work.count[web.term_block[term]] == 1:
+                if web.term_block[term] < 0 or work.choices[web.term_block[term]] == 1:
                     _count_hit(
                         values, _cell(web, work, term, height), work.products[maximum], weight
                     )
@@ -170,14 +170,16 @@ def _log_joint(web: Any, values: Any, work: Any, places: Ints) -> float:
     """Of the present states, but for the row's constant."""
     total = 0.0
     for block in range(web.blocks):
-        total += work.bias[web.state_start[block] + places[block]] if work.count[block] > 1 else 0.0
+        total += (
+            work.bias[web.state_start[block] + places[block]] if work.choices[block] > 1 else 0.0
+        )
     for factor in range(web.factors):
         total += values.logs[work.address[factor]] if work.open_edges[factor] > 1 else 0.0
     for maximum in range(web.maxima):
         if work.is_live[maximum]:
             total += math.log(max(1 - work.products[maximum], _LEAST_CHANCE))
             for term in range(web.term_start[maximum], web.term_start[maximum + 1]):
-                if work.count[web.child_block[maximum]] > 1:
+                if work.choices[web.child_block[maximum]] > 1:
                     total += values.log_at_most[_cell(web, work, term, _height(web, work, maximum))]
     return total
 
@@ -202,8 +204,8 @@ def run(
         own, stream = ahead(pointer(codes), row * codes.shape[1]), ahead(pointer(streams), row)
         constant = enter(web, values, work, own, weights[row])
         for block in range(web.blocks):
-            if work.count[block] > 1:
-                start, stop = web.state_start[block], web.state_start[block] + work.count[block]
+            if work.choices[block] > 1:
+                start, stop = web.state_start[block], web.state_start[block] + work.choices[block]
                 if not is_warm:
                     places[row, block] = _draw(work.chances, start, stop, stream) - start
                 work.state[block] = work.allowed[start + places[row, block]]
@@ -214,8 +216,11 @@ def run(
         for sweep in range(-discarded, sweeps[row]):
             share = 0.0 if sweep < 0 else 1 / sweeps[row]
             for block in range(web.blocks):
-                if work.count[block] > 1:
-                    start, stop = web.state_start[block], web.state_start[block] + work.count[block]
+                if work.choices[block] > 1:
+                    start, stop = (
+                        web.state_start[block],
+                        web.state_start[block] + work.choices[block],
+                    )
                     _score(web, values, work, block)
                     chosen = _draw(work.scores, start, stop, stream)
                     _move(web, values, work, block, work.allowed[chosen], share * weights[row])

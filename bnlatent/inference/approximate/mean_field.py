@@ -24,7 +24,7 @@ def _project(web: Any, work: Any, block: int) -> None:
             views, seen = ahead(work.view_chances, web.view_start[edge]), web.seen_start[edge]
             for view in range(web.view_start[edge + 1] - web.view_start[edge]):
                 views[view] = 0.0
-            for at in range(web.state_start[block], web.state_start[block] + work.count[block]):
+            for at in range(web.state_start[block], web.state_start[block] + work.choices[block]):
                 views[web.seen_as[seen + work.allowed[at]]] += work.chances[at]
 
 
@@ -33,7 +33,7 @@ def _spread(web: Any, work: Any, factor: int, skipped: int) -> int:
     """List a factor's addresses and their chances over its open edges but one."""
     work.spread_at[0], work.spread_by[0], size = work.address[factor], 1.0, 1
     for edge in range(web.edge_start[factor], web.edge_start[factor + 1]):
-        if edge != skipped and work.count[web.edge_block[edge]] > 1:
+        if edge != skipped and work.choices[web.edge_block[edge]] > 1:
             first, views = web.view_start[edge], web.view_start[edge + 1] - web.view_start[edge]
             for view in range(views - 1, -1, -1):
                 shift, chance = web.view_offset[first + view], work.view_chances[first + view]
@@ -47,19 +47,19 @@ def _spread(web: Any, work: Any, factor: int, skipped: int) -> int:
 @part
 def _child_states(web: Any, work: Any, maximum: int) -> tuple[int, int]:
     child = web.child_block[maximum]
-    return work.state[child], work.state[child] + work.count[child]
+    return work.state[child], work.state[child] + work.choices[child]
 
 
 @part
 def _chance(web: Any, work: Any, block: int, state: int) -> float:
-    is_open = block >= 0 and work.count[block] > 1
-    return work.chances[web.state_start[block] + state] if is_open else 1.0  # type: ignore[no-any-return]
+    is_open = block >= 0 and work.choices[block] > 1
+    return work.chances[web.state_start[block] + state] if is_open else 1.0
 
 
 @part
 def _cause_states(web: Any, work: Any, term: int) -> tuple[int, int]:
     block = web.term_block[term]
-    return (0, 1) if block < 0 else (work.state[block], work.state[block] + work.count[block])
+    return (0, 1) if block < 0 else (work.state[block], work.state[block] + work.choices[block])
 
 
 @part
@@ -95,7 +95,7 @@ def _multiply_out(web: Any, values: Any, work: Any) -> None:
 
 @part
 def _log_leak(web: Any, values: Any, maximum: int, height: int) -> float:
-    return values.log_leaks[web.term_row[web.term_start[maximum]] * web.levels + height]  # type: ignore[no-any-return]
+    return float(values.log_leaks[web.term_row[web.term_start[maximum]] * web.levels + height])
 
 
 @routine
@@ -106,7 +106,7 @@ def _bound(web: Any, values: Any, work: Any, maximum: int, height: int) -> float
         result *= 1 + products[power]
     result = products[_LAST] * _log_leak(web, values, maximum, height) - math.log(result)
     result = result if height else 0.0
-    if work.count[web.child_block[maximum]] > 1:
+    if work.choices[web.child_block[maximum]] > 1:
         for term in range(web.term_start[maximum], web.term_start[maximum + 1]):
             for state in range(*_cause_states(web, work, term)):
                 cell = (web.term_row[term] + state) * web.levels + height
@@ -131,7 +131,7 @@ def _slopes(web: Any, values: Any, work: Any, term: int, height: int, is_removed
 @routine
 def _update(web: Any, values: Any, work: Any, block: int) -> float:
     """Give a block its best chances, and return the largest change."""
-    start, stop = web.state_start[block], web.state_start[block] + work.count[block]
+    start, stop = web.state_start[block], web.state_start[block] + work.choices[block]
     for at in range(start, stop):
         work.scores[at] = work.bias[at]
     for touch in range(web.touch_start[block], web.touch_start[block + 1]):
@@ -178,11 +178,11 @@ def _visit_effects(web: Any, values: Any, work: Any, block: int, is_before: bool
                 _take_in(web, values, work, term, height)
                 continue
             slopes = _slopes(web, values, work, term, height, True)
-            for state in range(work.count[block]):
+            for state in range(work.choices[block]):
                 cell, score = (web.term_row[term] + state) * web.levels + height, 0.0
                 for power in range(POWERS if height else 0):
                     score -= slopes[power] * values.short[cell * POWERS + power]
-                score += values.log_at_most[cell] if work.count[child] > 1 else 0.0
+                score += values.log_at_most[cell] if work.choices[child] > 1 else 0.0
                 work.scores[web.state_start[block] + state] += score * _chance(
                     web, work, child, effect
                 )
@@ -194,7 +194,7 @@ def _settle(web: Any, values: Any, work: Any, weight: float) -> float:
     elbo = 0.0
     for block in range(web.blocks):
         start = web.state_start[block]
-        for at in range(start, start + work.count[block] if work.count[block] > 1 else 0):
+        for at in range(start, start + work.choices[block] if work.choices[block] > 1 else 0):
             if work.chances[at] > 0:
                 elbo += work.chances[at] * (work.bias[at] - math.log(work.chances[at]))
     for factor in range(web.factors):
@@ -250,18 +250,18 @@ def run(
         own = ahead(pointer(codes), row * codes.shape[1])
         elbo = enter(web, values, work, own, weights[row])
         for block in range(web.blocks):
-            if work.count[block] > 1:
+            if work.choices[block] > 1:
                 start, mass = web.state_start[block], 0.0
-                for at in range(start, start + work.count[block] if is_warm else 0):
+                for at in range(start, start + work.choices[block] if is_warm else 0):
                     mass += memory[row, at]
-                for at in range(start, start + work.count[block] if is_warm else 0):
+                for at in range(start, start + work.choices[block] if is_warm else 0):
                     work.chances[at] = memory[row, at] / mass
                 _project(web, work, block)
         _multiply_out(web, values, work)
         for _ in range(sweeps):
             change = 0.0
             for block in range(web.blocks):
-                if work.count[block] > 1:
+                if work.choices[block] > 1:
                     change = max(change, _update(web, values, work, block))
             if change < within:
                 break

@@ -37,7 +37,7 @@ class Values(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    count: Ints
+    choices: Ints
     """How many states a block may be in."""
     state: Ints
     """The one state of a block that is not open."""
@@ -59,17 +59,28 @@ class Scratch(NamedTuple):
 
 
 def scratch_for(web: Web, largest_factor: int) -> Scratch:
-    states, lanes = web.state_start[-1], web.levels * POWERS
-    wholes = [web.blocks, web.blocks, states, web.factors, web.factors, web.maxima, largest_factor]
-    reals = [states, states, states, len(web.view_offset), largest_factor]
-    reals += [web.maxima * lanes, len(web.term_row) * lanes]
-    i, f = [np.zeros(n, np.int64) for n in wholes], [np.zeros(n) for n in reals]
-    return Scratch(*i[:3], *f[:3], *i[3:6], f[3], i[6], *f[4:])
+    states, lanes = int(web.state_start[-1]), web.levels * POWERS
+    return Scratch(
+        choices=np.zeros(web.blocks, np.int64),
+        state=np.zeros(web.blocks, np.int64),
+        allowed=np.zeros(states, np.int64),
+        bias=np.zeros(states),
+        chances=np.zeros(states),
+        scores=np.zeros(states),
+        address=np.zeros(web.factors, np.int64),
+        open_edges=np.zeros(web.factors, np.int64),
+        is_live=np.zeros(web.maxima, np.int64),
+        view_chances=np.zeros(len(web.view_offset)),
+        spread_at=np.zeros(largest_factor, np.int64),
+        spread_by=np.zeros(largest_factor),
+        products=np.zeros(web.maxima * lanes),
+        term_means=np.zeros(len(web.term_row) * lanes),
+    )
 
 
 @part
 def offset(web: Any, edge: int, state: int) -> int:
-    return web.view_offset[web.view_start[edge] + web.seen_as[web.seen_start[edge] + state]]  # type: ignore[no-any-return]
+    return int(web.view_offset[web.view_start[edge] + web.seen_as[web.seen_start[edge] + state]])
 
 
 @part
@@ -109,14 +120,14 @@ def enter(web: Any, values: Any, work: Any, codes: Pointer, weight: float) -> fl
                         work.allowed[start + at - count] + web.member_stride[member]
                     )
                 count *= web.member_states[member]
-        work.count[block], work.state[block] = count, state
+        work.choices[block], work.state[block] = count, state
         for at in range(start, start + count if count > 1 else 0):
             work.bias[at] = 0.0
     constant = _enter_factors(web, values, work, codes, weight)
     constant += _enter_maxima(web, values, work, codes)
     for block in range(web.blocks):
-        if work.count[block] > 1:
-            start, stop = web.state_start[block], web.state_start[block] + work.count[block]
+        if work.choices[block] > 1:
+            start, stop = web.state_start[block], web.state_start[block] + work.choices[block]
             for at in range(start, stop):
                 work.chances[at] = work.bias[at]
             if normalise(work.chances, start, stop) < LOG_ZERO / 2:
@@ -134,7 +145,7 @@ def _enter_factors(web: Any, values: Any, work: Any, codes: Pointer, weight: flo
             continue
         address = values.bases[factor] + gate * web.gate_stride[factor]
         for each in range(web.edge_start[factor], web.edge_start[factor + 1]):
-            if work.count[web.edge_block[each]] > 1:
+            if work.choices[web.edge_block[each]] > 1:
                 opened, edge = opened + 1, each
             else:
                 address += offset(web, each, work.state[web.edge_block[each]])
@@ -144,7 +155,7 @@ def _enter_factors(web: Any, values: Any, work: Any, codes: Pointer, weight: flo
             values.flows[address] += weight
         elif opened == 1:
             start = web.state_start[web.edge_block[edge]]
-            for at in range(start, start + work.count[web.edge_block[edge]]):
+            for at in range(start, start + work.choices[web.edge_block[edge]]):
                 work.bias[at] += values.logs[address + offset(web, edge, work.allowed[at])]
     return constant
 
@@ -160,19 +171,19 @@ def _enter_maxima(web: Any, values: Any, work: Any, codes: Pointer) -> float:
     constant = 0.0
     for maximum in range(web.maxima):
         child = web.child_block[maximum]
-        work.is_live[maximum] = work.count[child] > 1
-        if work.count[child] > 1 or _is_left_out(web, maximum, codes):
+        work.is_live[maximum] = work.choices[child] > 1
+        if work.choices[child] > 1 or _is_left_out(web, maximum, codes):
             continue
         height, least_short = level(web, maximum, work.state[child]), 1.0
         work.is_live[maximum] = height > 0
         for term in range(web.term_start[maximum], web.term_start[maximum + 1]):
             block, cell = web.term_block[term], web.term_row[term] * web.levels + height
-            if block < 0 or work.count[block] == 1:
+            if block < 0 or work.choices[block] == 1:
                 cell += 0 if block < 0 else work.state[block] * web.levels
                 constant += values.log_at_most[cell]
                 least_short = min(least_short, values.short[cell * POWERS])
                 continue
-            for state in range(work.count[block]):
+            for state in range(work.choices[block]):
                 own = cell + state * web.levels
                 work.bias[web.state_start[block] + state] += values.log_at_most[own]
                 least_short = min(least_short, values.short[own * POWERS]) if height else 0.0
@@ -188,9 +199,9 @@ def leave(web: Any, values: Any, work: Any, codes: Pointer, weight: float) -> No
         start = web.state_start[block]
         for touch in range(web.touch_start[block], web.touch_start[block + 1]):
             edge = web.touch_edge[touch]
-            if work.count[block] > 1 and work.open_edges[web.edge_factor[edge]] == 1:
+            if work.choices[block] > 1 and work.open_edges[web.edge_factor[edge]] == 1:
                 address = work.address[web.edge_factor[edge]]
-                for at in range(start, start + work.count[block]):
+                for at in range(start, start + work.choices[block]):
                     values.flows[address + offset(web, edge, work.allowed[at])] += (
                         weight * work.chances[at]
                     )
@@ -199,12 +210,12 @@ def leave(web: Any, values: Any, work: Any, codes: Pointer, weight: float) -> No
             continue
         for term in range(web.term_start[maximum], web.term_start[maximum + 1]):
             block, row = web.term_block[term], web.term_row[term]
-            if block < 0 or work.count[block] == 1:
+            if block < 0 or work.choices[block] == 1:
                 values.trials[(row + (0 if block < 0 else work.state[block])) * web.levels] += (
                     weight
                 )
                 continue
-            for state in range(work.count[block]):
+            for state in range(work.choices[block]):
                 chance = work.chances[web.state_start[block] + state]
                 values.trials[(row + state) * web.levels] += weight * chance
 
@@ -215,8 +226,8 @@ def report(web: Any, work: Any, members: Ints, out: Floats) -> None:
     for wanted in range(len(members)):
         block, member, place = members[wanted, 0], members[wanted, 1], members[wanted, 2]
         stride, states = web.member_stride[member], web.member_states[member]
-        if work.count[block] == 1:
+        if work.choices[block] == 1:
             out[place + work.state[block] // stride % states] += 1
             continue
-        for at in range(web.state_start[block], web.state_start[block] + work.count[block]):
+        for at in range(web.state_start[block], web.state_start[block] + work.choices[block]):
             out[place + work.allowed[at] // stride % states] += work.chances[at]

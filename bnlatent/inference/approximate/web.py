@@ -5,6 +5,7 @@ An *edge* joins a factor to a block. The factor sees only some of the block's va
 setting of those is a *view*. A *term* is one cause of a maximum; the first of each is its leak.
 """
 
+import itertools
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -48,7 +49,6 @@ class Web(NamedTuple):
     touch_edge: Ints
     child_block: Ints
     child_lowest: Ints
-    child_states: Ints
     term_start: Ints
     term_block: Ints
     term_maximum: Ints
@@ -70,7 +70,7 @@ class Woven(NamedTuple):
     """(row, level): the same for the causes."""
 
 
-def codes_of(graph: FactorGraph, wanted: Iterable[str]) -> dict[Hashable, Ints]:
+def codes_of(graph: FactorGraph, wanted: set[Hashable]) -> dict[Hashable, Ints]:
     """Each variable's codes. A blank that nothing observed or wanted lies below is left out."""
     rows = len(graph.rows)
     codes = {
@@ -107,70 +107,95 @@ def weave(
     graph: FactorGraph, blocks: Sequence[Sequence[Hashable]], codes: dict[Hashable, Ints]
 ) -> Woven:
     """The columns of codes are the variables' in their order, and then the leaves' slots."""
-    column = {key: at for at, key in enumerate(graph.variables)}
-    size = {key: each.states for key, each in graph.variables.items()}
-    home = {key: number for number, members in enumerate(blocks) for key in members}
-    stride = {
-        k: math.prod(size[m] for m in keys[:at]) for keys in blocks for at, k in enumerate(keys)
-    }
-    joint = [math.prod(size[key] for key in keys) for keys in blocks]
+    loom = _Loom(graph, blocks)
     is_open = [any((codes[key] == BLANK).any() for key in keys) for keys in blocks]
-
-    sources: dict[Hashable, tuple[int, Ints]] = {}
-    bases, gates, edges, views, end, leaves = [], [], [], [], 0, len(column)
-    for number, factor in enumerate(graph.factors):
-        if isinstance(factor.cells, Leaf):
-            gates.append((leaves, factor.cells.size))
-            leaves += 1
-        else:
-            gates.append((column[factor.head], 0))
-            if factor.identity not in sources:
-                sources[factor.identity], end = (end, factor.cells.ravel()), end + factor.cells.size
-        bases.append(sources.get(factor.identity, (0,))[0])
-        offsets, step = dict[int, Any](), 1
-        for key in reversed(factor.scope):
-            states = np.arange(joint[home[key]]) // stride[key] % size[key]
-            offsets[home[key]], step = offsets.get(home[key], 0) + states * step, step * size[key]
-        edges += [(block, number) for block in offsets]
-        views += [np.unique(each, return_inverse=True) for each in offsets.values()]
-    edge_block, edge_factor = np.array(edges, np.int64).reshape(-1, 2).T.copy()
-
-    network, nodes = graph.network, [each.node for each in graph.maxima]
-    levels = max((size[name] for name in nodes), default=1)
-    rows: dict[bytes, tuple[int, Ints]] = {}
-    term_row, end = [], 0
-    for cells in (cells for each in graph.maxima for cells in each.causes):
-        if cells.tobytes() not in rows:
-            padded = np.full((len(cells), levels), ZERO)
-            padded[:, : cells.shape[1]] = cells
-            rows[cells.tobytes()], end = (end, padded), end + len(cells)
-        term_row.append(rows[cells.tobytes()][0])
-    term_block = _flat([-1, *(home[up] for up in network[name].parents)] for name in nodes)
-    terms, own = [len(each.causes) for each in graph.maxima], np.full(len(blocks), -1)
-    own[[home[name] for name in nodes]] = range(len(nodes))
+    of_factors, bases, sources = loom.factors()
+    of_maxima, causes = loom.maxima()
     web = Web(
-        *(len(blocks), len(graph.factors), len(nodes), levels),
-        _starts(map(len, blocks)),
-        *(_flat([of[key] for key in keys] for keys in blocks) for of in (column, stride, size)),
-        _starts(np.multiply(joint, is_open, dtype=np.int64)),
-        *np.array(gates, np.int64).reshape(-1, 2).T.copy(),
-        _starts(np.bincount(edge_factor, minlength=len(graph.factors))),
-        edge_block,
-        edge_factor,
-        _starts(len(offsets) for offsets, _ in views),
-        _flat(offsets for offsets, _ in views),
-        _starts(len(seen) for _, seen in views),
-        _flat(seen for _, seen in views),
-        *_by_block(edge_block, len(blocks)),
-        _flat([[home[name] for name in nodes]]),
-        _flat([[network[name].family.lowest_state(network.shape(name)) for name in nodes]]),
-        _flat([[size[name] for name in nodes]]),
-        _starts(terms),
-        term_block,
-        np.arange(len(nodes)).repeat(np.array(terms, np.intp)),
-        _flat([term_row]),
-        *_by_block(term_block, len(blocks)),
-        own,
+        blocks=len(blocks),
+        member_start=_starts(map(len, blocks)),
+        member_column=_flat([loom.column[key] for key in keys] for keys in blocks),
+        member_stride=_flat([loom.stride[key] for key in keys] for keys in blocks),
+        member_states=_flat([loom.size[key] for key in keys] for keys in blocks),
+        state_start=_starts(np.multiply(loom.joint, is_open, dtype=np.int64)),
+        **of_factors,
+        **of_maxima,
     )
-    causes = _flat(cells.ravel() for _, cells in rows.values()).reshape(-1, levels)
-    return Woven(web, _flat([bases]), _flat(cells for _, cells in sources.values()), causes)
+    return Woven(web, bases, sources, causes)
+
+
+class _Loom:
+    def __init__(self, graph: FactorGraph, blocks: Sequence[Sequence[Hashable]]) -> None:
+        self._graph = graph
+        self.column = {key: at for at, key in enumerate(graph.variables)}
+        self.size = size = {key: each.states for key, each in graph.variables.items()}
+        self.home = {key: number for number, members in enumerate(blocks) for key in members}
+        self.stride = {
+            k: math.prod(size[m] for m in keys[:at]) for keys in blocks for at, k in enumerate(keys)
+        }
+        self.joint = [math.prod(size[key] for key in keys) for keys in blocks]
+
+    def _offsets(self, scope: Sequence[Hashable]) -> dict[int, Ints]:
+        """What each state of each block adds to the address of a factor's cell."""
+        offsets, step = dict[int, Any](), 1
+        for key in reversed(scope):
+            block, size = self.home[key], self.size[key]
+            states = np.arange(self.joint[block]) // self.stride[key] % size
+            offsets[block], step = offsets.get(block, 0) + states * step, step * size
+        return offsets
+
+    def factors(self) -> tuple[dict[str, Any], Ints, Ints]:
+        factors, leaves = self._graph.factors, itertools.count(len(self.column))
+        tables = {f.identity: f.cells.ravel() for f in factors if not isinstance(f.cells, Leaf)}
+        bases = dict(zip(tables, _starts(map(len, tables.values())), strict=False))
+        offsets = [self._offsets(factor.scope) for factor in factors]
+        views = [np.unique(each, return_inverse=True) for own in offsets for each in own.values()]
+        edge_block = _flat(list(own) for own in offsets)
+        touch_start, touch_edge = _by_block(edge_block, len(self.joint))
+        fields = {
+            "factors": len(factors),
+            "gate_column": _flat(
+                [[self.column[f.head] if f.head else next(leaves) for f in factors]]
+            ),
+            "gate_stride": _flat([[0 if f.head else f.cells.size for f in factors]]),
+            "edge_start": _starts(map(len, offsets)),
+            "edge_block": edge_block,
+            "edge_factor": _flat([number] * len(own) for number, own in enumerate(offsets)),
+            "view_start": _starts(len(distinct) for distinct, _ in views),
+            "view_offset": _flat(distinct for distinct, _ in views),
+            "seen_start": _starts(len(seen) for _, seen in views),
+            "seen_as": _flat(seen for _, seen in views),
+            "touch_start": touch_start,
+            "touch_edge": touch_edge,
+        }
+        return fields, _flat([[bases.get(f.identity, 0) for f in factors]]), _flat(tables.values())
+
+    def maxima(self) -> tuple[dict[str, Any], Ints]:
+        network, maxima = self._graph.network, self._graph.maxima
+        nodes, terms = [each.node for each in maxima], [c for each in maxima for c in each.causes]
+        levels = max((self.size[name] for name in nodes), default=1)
+        tables = {cells.tobytes(): cells for cells in terms}
+        rows = dict(zip(tables, _starts(map(len, tables.values())), strict=False))
+        causes = np.full((sum(map(len, tables.values())), levels), ZERO)
+        for key, cells in tables.items():
+            causes[rows[key] : rows[key] + len(cells), : cells.shape[1]] = cells
+        term_block = _flat([-1, *(self.home[up] for up in network[n].parents)] for n in nodes)
+        child_block, own = _flat([[self.home[n] for n in nodes]]), np.full(len(self.joint), -1)
+        own[child_block] = range(len(nodes))
+        cause_start, cause_term = _by_block(term_block, len(self.joint))
+        fields = {
+            "maxima": len(nodes),
+            "levels": levels,
+            "child_block": child_block,
+            "child_lowest": _flat(
+                [[network[n].family.lowest_state(network.shape(n)) for n in nodes]]
+            ),
+            "term_start": _starts(len(each.causes) for each in maxima),
+            "term_block": term_block,
+            "term_maximum": _flat([at] * len(each.causes) for at, each in enumerate(maxima)),
+            "term_row": _flat([[rows[cells.tobytes()] for cells in terms]]),
+            "cause_start": cause_start,
+            "cause_term": cause_term,
+            "own_maximum": own,
+        }
+        return fields, causes
