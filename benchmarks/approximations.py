@@ -56,7 +56,6 @@ def beyond_exact():
             rows.append(
                 [title, size, method, *figures, round(seconds), fit.converged, len(fit.findings)]
             )
-            print(rows[-1], fit.e_steps, fit.elbo, file=sys.stderr)
     header = ["network", "rows", "method", "mean", "95%", "most", "s", "converged", "findings"]
     show("Error of a table's row, from random starts", header, rows, 3)
 

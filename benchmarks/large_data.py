@@ -20,7 +20,7 @@ import bnlatent as bl
 from bnlatent.learning.monitor import Monitor
 
 FILES, ROWS = 50, 1_000_000
-CAP = 1024 * 2**20
+CAP = 1200 * 2**20
 TRUTH = standard("alarm", 1)[0]
 
 

@@ -41,6 +41,7 @@ def fitter(command: Any) -> Any:
         hide: tuple[str, ...],
         observe: tuple[str, ...],
         states: tuple[str, ...],
+        confidence: float | None,
         read: common.Reader,
         **others: Any,
     ) -> Any:
@@ -54,6 +55,7 @@ def fitter(command: Any) -> Any:
                 if not name or not count.isdecimal():
                     raise BnlatentError("Write --states as NODE=NUMBER, such as class=3.")
                 network = marked(network, hidden).with_states(name, int(count))
+            network = network if confidence is None else network.with_confidence(confidence)
             common.check_output(settings.get("checkpoint"), path)
             cells = read(path, network, may_be_large=True)
             with about(path):
@@ -66,6 +68,9 @@ def fitter(command: Any) -> Any:
         *(common.weights, sampling_weights, common.hide, common.observe),
         click.option("--states", metavar="NODE=NUMBER", multiple=True, help="Of a hidden node."),
         *(prior, common.seed, common.starts, common.sequences, common.reading),
+        click.option(
+            "--confidence", type=float, help="The tables are a prior of so many cases a row."
+        ),
         click.option("--max-iter", type=int, help="The most iterations of one run."),
         click.option("--tol", type=float, help=tol),
         click.option("--accelerate/--no-accelerate", default=True, help="Or textbook EM."),
@@ -83,6 +88,6 @@ def exit_if_interrupted(result: "Fit") -> None:
 def refuse_options(needed: str, *others: str) -> None:
     """Where a command makes no fit after all, its options must not seem to have had an effect."""
     context = click.get_current_context()
-    for name in (*_SETTINGS, "states", "scheduler", *others):
+    for name in (*_SETTINGS, "states", "confidence", "scheduler", *others):
         if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
             raise BnlatentError(f"--{name.replace('_', '-')} is for a fit, so it needs {needed}.")

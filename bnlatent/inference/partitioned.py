@@ -34,7 +34,9 @@ class PartitionedEngine:
     """No search runs on it, so nothing is budgeted by this."""
 
     def __init__(self, whole: Partitions, piece: Piece, prune: bool) -> None:
-        given = delayed(_Job(whole.network, piece, prune, whole.rows, whole.scale, whole.folder), traverse=False)
+        given = delayed(
+            _Job(whole.network, piece, prune, whole.rows, whole.scale, whole.folder), traverse=False
+        )
         self._plans = persist(*(delayed(_planned)(part, given) for part in whole.parts))
         # On one machine, Dask's scheduler would add a third to each iteration.
         self._on_disk = compute(*self._plans) if whole.folder else None

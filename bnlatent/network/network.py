@@ -259,6 +259,21 @@ class Network:
 
         return with_state_count(self, name, count)
 
+    def with_confidence(self, cases: float) -> "Network":
+        """Each table becomes a prior worth so many cases a row, unless it has a prior already."""
+        if not isinstance(cases, int | float) or not 0 < cases < math.inf:
+            raise BnlatentError(f"confidence is a number of cases above 0, not {cases!r}.")
+        owners = [
+            node
+            for node in self.declared()
+            if node.table is not None and not {"prior", "confidence"} & set(node.knowledge)
+        ]
+        if not owners:
+            raise BnlatentError("The network has no tables without a prior to be confident of.")
+        return self.changed(
+            {n.name: {"knowledge": {**n.knowledge, "confidence": float(cases)}} for n in owners}
+        )
+
     def _repr_html_(self) -> str:
         from bnlatent.reporting.notebook import network_html
 
