@@ -57,7 +57,7 @@ class Partitions:
         is_cluster = "distributed" in type(getattr(get_scheduler(), "__self__", None)).__module__
         place = dask.config.get("temporary-directory", None)
         self._scratch = None if is_cluster else tempfile.TemporaryDirectory("", "bnlatent-", place)
-        self.folder = self._scratch and self._scratch.name
+        self.folder = self._scratch.name if self._scratch else None
         names = [c for n in self.network.declared() if not n.hidden for c in n.columns]
         names += [n.family.extra_column for n in self.network.declared() if n.family.extra_column]
         names += [each for each in (weights, sequence, time) if isinstance(each, str)]
