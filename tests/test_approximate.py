@@ -200,3 +200,12 @@ def test_sequences_are_refused():
     net = bl.example("poisson-hmm")
     with pytest.raises(bl.BnlatentError, match="not possible for sequences"):
         bl.fit(net, bl.sample(net, 50), sequence=True, method="gibbs")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_blank_numbers(method):
+    net = network(a={"states": 2}, y={"family": "gaussian", "parents": ["a"]})
+    data = pd.DataFrame({"a": [0, 0, 1, 1, 1], "y": [1, 2, 5, 7, None]})
+    assert_allclose(bl.fit(net, data, method=method).network.values("y"), [[1.5, 0.25], [6, 1]])
+    empty = CASES["poisson"].data(100).assign(y=np.nan)
+    assert bl.fit(CASES["poisson"].network(), empty, method=method, starts=1).elbo < 0

@@ -173,3 +173,42 @@ def test_a_sticky_chain_with_weak_readings_is_matched_by_its_readings():
     for seed in range(4):
         fitted = bl.fit(chain([0.4, 0.6], [0.6, 0.4]), data, sequence="sequence", seed=seed).network
         assert fitted.table("y").iloc[0, 0] < 0.5
+
+
+def test_degrees_of_freedom_follow_what_the_data_can_show():
+    data = bl.sample(items(), 4000)
+    data.loc[:1999, "v"] = data.loc[2000:, "z"] = None
+    assert bl.goodness_of_fit(bl.fit(items(), data)).degrees_of_freedom == 23 - 11
+    child = {"states": 2, "parents": ["g"]}
+    net = network(g={"input": True, "states": 3}, w=child, x=child)
+    assert bl.goodness_of_fit(bl.fit(net, data.assign(g=data["y"]))).degrees_of_freedom == 2
+
+
+def test_blanks_that_leave_a_model_unidentified_are_noticed():
+    data = bl.sample(items(), 2000)
+    data.loc[:999, ["v", "w"]] = data.loc[1000:, ["x", "y"]] = None
+    assert "only 6 of its 9" in bl.fit(latent_classes("vwxy", 2), data).summary()
+
+
+def test_rare_states_raise_no_false_alarm():
+    net = network(
+        **{
+            n: {"states": 2, "table": [1 - p, p]}
+            for n, p in zip("abcde", [2e-4] * 3 + [0.5] * 2, strict=True)
+        }
+    )
+    found = bl.residuals(bl.fit(net, bl.sample(net, 500_000)), draws=60).set_index(["a", "b"])
+    assert found.loc[("a", "b"), "remedy"] == "no test: their states are too rare"
+    assert found["adjusted_p_value"].min() > 0.05
+
+
+def test_a_node_that_its_parents_decide_is_tested():
+    nodes = {f"h{n}": {"hidden": True, "states": 2} for n in "ab"}
+    nodes |= {n: {"states": 2, "parents": [f"h{n}"], "fixed": {0: [1, 0], 1: [0, 1]}} for n in "ab"}
+    data = pd.DataFrame({"a": [0, 1] * 50, "b": [0, 1] * 50})
+    assert bl.residuals(bl.fit(network(**nodes), data), draws=30).loc[0, "p_value"] < 1e-6
+
+
+def test_a_node_may_be_named_like_a_column_of_results():
+    fit = bl.fit(network(observed={}), pd.DataFrame({"observed": [0, 1, 1]}))
+    assert bl.goodness_of_fit(fit).patterns["observed"].tolist() == [2, 1]

@@ -29,8 +29,7 @@ def test_hiv_estimates_on_the_boundary_are_flagged(published):
     table = fit.intervals()
     assert table["standard_error"].iloc[1] == pytest.approx(0.0242, abs=1e-4)
     assert (table["note"] == "on the boundary").sum() == 6
-    assert table["lower"].min() > 0
-    assert table["upper"].max() < 1
+    assert table[["lower", "upper"]].stack().between(0, 1).all()
     with pytest.warns(bl.BnlatentWarning, match="on the boundary"):
         assert fit.standard_errors("A").iloc[1].isna().all()
 
@@ -166,3 +165,37 @@ def test_one_sequence_is_bootstrapped_from_the_fit():
     net = bl.example("poisson-hmm")
     fit = bl.fit(net, bl.sample(net, 600), sequence=True)
     assert_allclose(bl.bootstrap(fit).standard_errors("count"), fit.standard_errors("count"), 0.25)
+
+
+def test_a_boundary_gets_a_profile_interval_and_no_false_certainty():
+    fit = bl.fit(network(a={"states": 2}), pd.DataFrame({"a": [0] * 100}))
+    end = 1 - np.exp(-(1.96**2) / 2 / 100)
+    assert_allclose(fit.intervals()[["lower", "upper"]], [[1 - end, 1], [0, end]], atol=3e-4)
+    assert bl.bootstrap(fit, 20).query("a")["lower"].isna().all()
+
+
+def test_a_profile_interval_is_where_a_bounded_fit_loses_enough(published):
+    net, data = latent_classes("ABCD", 2), published("hivtest")
+    fit = bl.fit(net, data, "COUNT")
+    end = fit.intervals("A")["upper"].iloc[2]
+    held = fit.network.to_dict()
+    held["nodes"]["A"]["min"] = {1: [end, "_"]}
+    loss = (
+        fit.log_likelihood
+        - bl.fit(bl.Network.from_dict(held), data, "COUNT", starts=1).log_likelihood
+    )
+    assert loss == pytest.approx(1.92, abs=0.03)
+
+
+def test_statistics_are_matched_by_label(heart, patients):
+    draws = bl.bootstrap(bl.fit(heart, patients), 30)
+
+    def rates(net):
+        return pd.Series({name: net.values(name)[1, 1] for name in ("chest_pain", "fatigue")})
+
+    assert (
+        draws.interval(lambda net: rates(net).sort_values())
+        .sort_index()
+        .equals(draws.interval(rates))
+    )
+    assert len(draws.interval(lambda net: net.table("fatigue"))) == 4

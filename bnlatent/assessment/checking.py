@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bnlatent.assessment.identification import generic_network
 from bnlatent.data.coding import Coded, code
 from bnlatent.data.columns import Columns, row_name
 from bnlatent.data.rows import Rows
 from bnlatent.data.states import UNKNOWN, distinct_values, match_states
 from bnlatent.inference.engine import Engine
 from bnlatent.inference.pieces import pieces
+from bnlatent.inference.sampling import generator
+from bnlatent.inference.scoring import impossible_rows
 from bnlatent.learning.fitting import usable_places
 from bnlatent.learning.model import Model
 from bnlatent.network.counting import count
@@ -35,6 +38,8 @@ class Check:
     columns: pd.DataFrame | None = None
     """For each node with a column: its blanks, and the states that no row has."""
     cost: Cost | None = None
+    notes: list[str] = field(default_factory=list)
+    """What is no obstacle to a fit, but may not be meant."""
 
 
 def check(network: Network, data: pd.DataFrame | None = None, **reading: Any) -> Check:
@@ -51,11 +56,37 @@ def check(network: Network, data: pd.DataFrame | None = None, **reading: Any) ->
         result.parameters, result.columns = count(coded.network).total, _columns(coded)
         usable = usable_places(coded.network, coded.rows)
         result.cost = _cost(coded.network, coded.rows.take(usable))
+        _add_impossible_rows(result, coded)
+        named = {str(reading.get(key)) for key in ("weights", "sequence", "time")}
+        if unused := [header for header in coded.columns.unclaimed() if header not in named]:
+            result.notes.append(f"Columns that are not used: {listing(unused, 20)}.")
+        for name in (name for name in coded.rows.codes if not network[name].states):
+            result.notes.append(
+                f"States of {name} from the data: {listing(coded.network.states(name))}."
+            )
     except BnlatentError as error:
         alone = [] if data is None else _column_problems(network, data, reading)
         is_listed = any(str(error)[:40] == each[:40] for each in alone)
         result.problems = [str(error)] * (not is_listed) + alone
     return result
+
+
+def _add_impossible_rows(result: Check, coded: Coded) -> None:
+    network, blocks = coded.network, coded.network.blocks()
+    if any(block.stated and (block.knowledge.upper == 0).any() for block in blocks):
+        allowed = generic_network(network, generator(0))
+        if rows := impossible_rows(allowed, coded.rows, coded.labels):
+            result.problems.append(
+                f"Fixed zeros make these impossible: {rows}. Correct or drop them."
+            )
+            return
+    has_zeros = all(b.table is not None for b in blocks) and not all(
+        np.all(b.table) for b in blocks
+    )
+    if has_zeros and (rows := impossible_rows(network, coded.rows, coded.labels)):
+        result.notes.append(
+            f"Zeros in the tables make these impossible, so a fit would move the zeros: {rows}."
+        )
 
 
 def _column_problems(network: Network, data: pd.DataFrame, reading: dict[str, Any]) -> list[str]:
@@ -127,9 +158,7 @@ def _one_full_row(network: Network) -> Rows:
 
 
 def _cost(network: Network, rows: Rows) -> Cost:
-    models = [
-        Model(network, piece.rows(network, rows)[0], piece.nodes) for piece in pieces(network, rows)
-    ]
+    models = [Model.of(network, rows, piece) for piece in pieces(network, rows)]
     seconds = sum(model.step_seconds for model in models)
     held = sum(model.engine.bytes for model in models if isinstance(model.engine, Engine))
     return Cost(len(rows), len(models), seconds, held / 2**20)

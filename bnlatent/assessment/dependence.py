@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlatent.assessment.sampling_design import require_fit
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.coding import Names, as_names
 from bnlatent.data.rows import Rows
@@ -19,8 +18,7 @@ from bnlatent.inference.imputing import expected_values
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import posteriors
 from bnlatent.learning.monitor import monitoring
-from bnlatent.learning.refitting import refitted
-from bnlatent.learning.result import Fit
+from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.network.network import Network
 from bnlatent.network.node import Node
 from bnlatent.support.arrays import Floats
@@ -31,6 +29,7 @@ _MOST_COLUMNS = 700
 _MOST_INPUT_STATES = 30
 _BATCH = 2**22
 _NO_FREEDOM = 1e-4
+_FEWEST_EVENTS = 20
 
 
 class _Pair(NamedTuple):
@@ -45,20 +44,21 @@ def residuals(fit: Fit, nodes: Names = (), *, draws: int = 200, seed: int = 0) -
     """
     from scipy.special import gammaincc
 
-    require_fit(fit, "residuals")
+    require_exact_fit(fit, "residuals")
     require_whole("draws", draws, 20)
     network, scorer = fit.network, _ArcScores(fit, as_names(nodes))
-    found = np.zeros((0, 3))
+    found, is_common = np.zeros((0, 3)), np.zeros(0, bool)
     if scorer.pairs:
-        simulator, simulated = Simulator(fit, _MOST_SIMULATED_ROWS, generator(seed)), []
+        simulator = Simulator(fit, _MOST_SIMULATED_ROWS, generator(seed))
+        # A coincidence that the draws would hardly ever show has no scale to be judged by.
+        usable = np.outer(scorer.rarity, scorer.rarity) * simulator.rows * draws >= _FEWEST_EVENTS
+        null = np.empty((draws, *usable.shape), np.float32)
         with monitoring(shown=True, interruptible=False) as monitor:
-            for _ in range(draws):
-                rows = simulator.draw(network).merged()[0]
-                again = refitted(network, rows, fit.options.prior, monitor)[0]
-                simulated.append(scorer.of(again, rows).astype(np.float32))
-        null = np.array(simulated) * np.float32(simulator.variance_ratio**0.5)
-        real = scorer.of(network, fit.rows.merged()[0])
+            for draw, (rows, again, _) in zip(null, simulator.refits(draws, monitor), strict=True):
+                draw[:] = scorer.of(again, rows) * usable * simulator.variance_ratio**0.5
+        real = scorer.of(network, fit.rows.merged()[0]) * usable
         found = np.array([_moments(real, null, *scorer.cells(pair)) for pair in scorer.pairs])
+        is_common = np.array([usable[scorer.cells(pair)].any() for pair in scorer.pairs])
     statistic, mean, variance = found.T
     is_tested = np.maximum(mean, statistic) > _NO_FREEDOM
     mean, variance = (np.where(is_tested, each + 1e-100, np.nan) for each in (mean, variance))
@@ -67,7 +67,10 @@ def residuals(fit: Fit, nodes: Names = (), *, draws: int = 200, seed: int = 0) -
         residual=statistic / mean, p_value=chances, adjusted_p_value=_holm(chances)
     )
     remedies = [_remedy(network, pair) for pair in scorer.pairs]
-    table["remedy"] = np.where(is_tested, remedies, "no test: the network can match any such pair")
+    reasons = np.where(
+        is_common, "the network can match any such pair", "their states are too rare"
+    )
+    table["remedy"] = np.where(is_tested, remedies, np.char.add("no test: ", reasons))
     # Far in the tail, where p is zero, the normal deviate of the cube root still ranks them.
     deviates = (np.cbrt(statistic / mean) - 1) * mean / np.sqrt(variance)
     return table.iloc[np.lexsort([-deviates, chances])].reset_index(drop=True)
@@ -104,7 +107,15 @@ class _ArcScores:
             for cause in names[:at]
             if not network[effect].input and cause not in network[effect].parents
         ]
+        self._certain = {
+            name
+            for name in set(names) & set(rows.codes) & set(network.modelled)
+            if network.block(name).stated
+            and np.isin(network.block(name).knowledge.lower, 1).any(1).all()
+        }
         self._centres, self._units = np.zeros(self._width), np.ones(self._width)
+        self.rarity = np.full(self._width, 0.5)
+        """The share of rows in a column's state, or out of it if that is less."""
         for name, span in self._spans.items():
             if name in rows.numbers:
                 values = pd.DataFrame(rows.numbers[name])
@@ -113,6 +124,7 @@ class _ArcScores:
                 codes, weights = rows.codes[name] + np.intp(1), rows.weights
                 totals = np.bincount(codes, weights, span.stop - span.start + 1)[1:]
                 self._centres[span] = totals / totals.sum()
+                self.rarity[span] = 0.5 - abs(self._centres[span] - 0.5)
                 spread = pd.Series(self._centres[span] ** 0.5)
             self._units[span] = spread.where(spread > 0, 1)
         mean = rows.weights.mean() if fit.options.sampling_weights or not rows.has_counts else 1.0
@@ -154,6 +166,11 @@ class _ArcScores:
         for name, twin in twins.items():
             if twin in numbers:
                 found[twin] = expected_values(network, rows, twin, every, found[twin])
+            elif (
+                name in self._certain
+            ):  # its twin would copy it, so the rest of the row predicts it
+                others = replace(rows, codes={n: c for n, c in rows.codes.items() if n != name})
+                found[twin] = posteriors(network, others, {name: None}, None)[name]
             expected[:, self._spans[name]] = found[twin]
         return expected
 

@@ -55,7 +55,9 @@ def diff(
     if data is not None:
         renamed = a.with_tables(layout.tables(after))
         counts = _expected_counts(renamed, layout, data, weights, sequence=sequence, time=time)
-    table = pd.concat([_compared(block, layout, before, after, counts) for block in a.blocks()])
+    parts = [_compared(block, layout, before, after, counts) for block in a.blocks()]
+    table = pd.DataFrame({key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
+    table = table.set_index(["node", "given"])
     table.attrs["states"] = {
         name: dict(
             zip(a.states(name), np.array(b.states(name))[orders[name][order]].tolist(), strict=True)
@@ -139,7 +141,7 @@ def _expected_counts(
 ) -> Floats:
     coded, counts = code(network, data, weights, **reading), np.zeros(layout.size)
     for piece in pieces(network, coded.rows):
-        model = Model(network, piece.rows(network, coded.rows)[0], piece.nodes)
+        model = Model.of(network, coded.rows, piece)
         step = model.step(model.space.given())
         if step.log_likelihood == -np.inf:
             raise impossible_row_error(network, coded.rows, coded.labels)
@@ -149,12 +151,14 @@ def _expected_counts(
 
 def _compared(
     block: Block, layout: Layout, before: Floats, after: Floats, counts: Floats | None
-) -> pd.DataFrame:
+) -> dict[str, Any]:
     old, new = layout.table(before, block.id), layout.table(after, block.id)
     changes, rows = np.abs(new - old), np.arange(len(old))
     # Of two cells that changed alike, the later state is the one that people speak of.
     most = (changes * (1 + 1e-9 * np.arange(old.shape[1]))).argmax(axis=1)
     figures = {
+        "node": np.full(len(old), block.title, object),
+        "given": np.array(block.row_names(), object),
         "distance": changes.sum(axis=1) / 2 if block.family.holds_probabilities else changes.max(1),
         "parameter": np.array(block.family.columns(block.shape), object)[most],
         "a": old[rows, most],
@@ -162,5 +166,4 @@ def _compared(
     }
     if counts is not None:
         figures["expected_count"] = layout.table(counts, block.id)[:, 0]
-    index = pd.MultiIndex.from_product([[block.title], block.row_names()], names=["node", "given"])
-    return pd.DataFrame(figures, index)
+    return figures

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,10 +10,10 @@ import pandas as pd
 
 from bnlatent.assessment.identification import identify_fit
 from bnlatent.assessment.information import Information, Status
-from bnlatent.assessment.sampling_design import require_fit, units_of
+from bnlatent.assessment.sampling_design import units_of
 from bnlatent.assessment.tangents import MOST_DIRECTIONS
 from bnlatent.inference.pieces import separate_pieces
-from bnlatent.learning.result import Fit
+from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, BlockId, labelled
 from bnlatent.support.arrays import Floats, Ints
@@ -51,7 +51,7 @@ class _Errors:
                 marks = np.zeros(found.layout.size, bool)
                 for key in found.layout.blocks.keys() & self._undetermined.keys():
                     found.layout.table(marks, key)[:] = self._undetermined[key]
-                found.set_aside(marks)
+                found.set_aside(marks, (Status.ESTIMATED, Status.BOUNDARY))
             self._information[piece.nodes[0]] = found
         return self._information[piece.nodes[0]]
 
@@ -59,21 +59,32 @@ class _Errors:
 _KNOWN: "WeakKeyDictionary[Fit, _Errors]" = WeakKeyDictionary()
 
 
-def _errors(
-    fit: Fit, blocks: list[Block], robust: bool | None, cluster: Any
-) -> list[tuple[Floats, Ints]]:
-    """Each block's errors and statuses."""
-    require_fit(fit, "standard errors")
+class _Figures(NamedTuple):
+    errors: Floats
+    status: Ints
+    far_ends: Floats
+    """Of the intervals of cells on a boundary."""
+
+
+def _figures(
+    fit: Fit, blocks: list[Block], robust: bool | None, cluster: Any, width: float = 0.0
+) -> list[_Figures]:
+    require_exact_fit(fit, "standard errors")
     if not fit.converged:
         raise BnlatentError(
             "Standard errors hold at a maximum, and this fit has not converged. Raise max_iter."
         )
     units = units_of(fit, robust, cluster)
     known = _KNOWN.get(fit) or _KNOWN.setdefault(fit, _Errors(fit))
-    pieces = [known.of(fit, block.owner) for block in blocks]
-    errors = {piece: piece.errors(units) for piece in set(pieces)}
+    pieces, found = [known.of(fit, block.owner) for block in blocks], {}
+    for piece in set(pieces):
+        wanted = np.zeros(piece.layout.size, bool)
+        for block in (block for block in blocks if block.id in piece.layout.spans):
+            # The likelihood is no guide where cases are weighted or clustered.
+            wanted[piece.layout.spans[block.id]] = width > 0 and units is None
+        found[piece] = piece.errors(units), piece.status, piece.boundary_ends(wanted, width**2 / 2)
     return [
-        (piece.layout.table(errors[piece], block.id), piece.layout.table(piece.status, block.id))
+        _Figures(*(piece.layout.table(each, block.id) for each in found[piece]))
         for piece, block in zip(pieces, blocks, strict=True)
     ]
 
@@ -84,7 +95,7 @@ def standard_errors(
     network = fit.network
     key = network.table_key(node, initial)
     block = network.block(node, key)
-    [(errors, status)] = _errors(fit, [block], robust, cluster)
+    [(errors, status, _)] = _figures(fit, [block], robust, cluster)
     reasons = [NOTES[Status(each)] for each in np.unique(status) if each > Status.FIXED]
     if reasons:
         warn(f"Node {node!r} has NaN for errors that do not apply: {listing(reasons)}.")
@@ -97,8 +108,16 @@ def intervals(
     require_level(level)
     blocks, width = blocks_of(fit.network, node), NormalDist().inv_cdf((1 + level) / 2)
     found = {}
-    for block, (errors, status) in zip(blocks, _errors(fit, blocks, robust, cluster), strict=True):
-        lower, upper = (_moved(block, sign * width * errors) for sign in (-1, 1))
+    figures = _figures(fit, blocks, robust, cluster, width)
+    for block, (errors, status, ends) in zip(blocks, figures, strict=True):
+        lower, upper = (
+            np.where(
+                np.isnan(ends),
+                _moved(block, sign * width * errors),
+                pick(ends, fit.network.values(*block.id)),
+            )
+            for sign, pick in ((-1, np.minimum), (1, np.maximum))
+        )
         notes = np.array(list(NOTES.values()), object)[status]
         found[block] = {"standard_error": errors, "lower": lower, "upper": upper, "note": notes}
     return by_cell(found)

@@ -7,21 +7,20 @@ import numpy as np
 import pandas as pd
 
 from bnlatent.assessment.identification import generic_network, identify_fit
-from bnlatent.assessment.sampling_design import require_fit
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.rows import Rows
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import row_log_likelihoods
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.piecewise import fit_rows
-from bnlatent.learning.refitting import refitted
-from bnlatent.learning.result import Fit
+from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.learning.run import Options
 from bnlatent.network.network import Network
 from bnlatent.network.node import Node
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import require_whole
 
+_MOST_COLUMNS = 100
 _MOST_LISTED = 100_000
 _MOST_SATURATED = 5000
 
@@ -42,7 +41,7 @@ class Goodness:
 
 def goodness_of_fit(fit: Fit, *, draws: int = 0, seed: int = 0) -> Goodness:
     """G² and X² against the full table. With `draws`, the p-value is by parametric bootstrap."""
-    require_fit(fit, "goodness of fit")
+    require_exact_fit(fit, "goodness of fit")
     require_whole("draws", draws, 0)
     network = fit.network
     if reason := _why_no_patterns(network):
@@ -86,6 +85,8 @@ def goodness_of_fit(fit: Fit, *, draws: int = 0, seed: int = 0) -> Goodness:
 def _why_no_patterns(network: Network) -> str:
     if network.is_dynamic:
         return "the rows are steps of sequences"
+    if len(network.columns) - len(network.hidden) > _MOST_COLUMNS:
+        return f"there are over {_MOST_COLUMNS} observed nodes"
     for node in network.declared():
         if node.is_numeric and not node.family.is_whole:
             return f"{node.name!r} holds measurements"
@@ -120,7 +121,7 @@ def _frame(network: Network, rows: Rows, expected: Floats) -> pd.DataFrame:
     residual = (rows.weights - expected) / np.sqrt(np.maximum(expected, 1e-300))
     figures = {"observed": rows.weights, "expected": expected, "residual": residual}
     frame = pd.DataFrame(figures, pd.MultiIndex.from_frame(pd.DataFrame(keys)))
-    return frame.sort_values("observed", ascending=False, kind="stable")
+    return frame.iloc[np.argsort(-rows.weights, kind="stable")]
 
 
 def _g_squared(network: Network, rows: Rows, expected: Floats) -> float:
@@ -156,14 +157,20 @@ def _freedom(fit: Fit, rows: Rows) -> tuple[int, float]:
     listed = Rows(np.ones(len(examples)), codes)
     possible = row_log_likelihoods(generic_network(network, generator(0)), listed) > -np.inf
     expected = totals.repeat(cells) * np.exp(row_log_likelihoods(network, listed))
-    return int(possible.sum()) - len(totals) - parameters, float((expected[possible] < 5).mean())
+    # A cell stands for the interaction of the nodes that are past their first state in it, which
+    # the data shows only if some row observes them all.
+    varied = [name for name in sizes if sizes[name] > 1]
+    needs = sum((codes[name] > 0) << at for at, name in enumerate(varied)) + 0 * examples
+    masks = sum(rows.seen(name) << at for at, name in enumerate(varied)) + 0 * kinds
+    shown = np.zeros((len(totals), cells), bool)
+    for kind, mask in set(zip(kinds.tolist(), masks.tolist(), strict=True)):
+        shown[kind] |= needs[:cells] & ~mask == 0
+    freedom = int((possible & shown.ravel()).sum()) - len(totals) - parameters
+    return freedom, float((expected[possible] < 5).mean())
 
 
 def _simulated_p_value(fit: Fit, g_squared: float, draws: int, seed: int) -> float:
-    simulator, exceeding = Simulator(fit, 1_000_000, generator(seed)), 0
     with monitoring(shown=True, interruptible=False) as monitor:
-        for _ in range(draws):
-            rows = simulator.draw(fit.network).merged()[0]
-            again = refitted(fit.network, rows, fit.options.prior, monitor)[0]
-            exceeding += _g_squared(again, *_patterns(again, rows)) >= g_squared
-    return (exceeding + 1) / (draws + 1)
+        refits = Simulator(fit, 1_000_000, generator(seed)).refits(draws, monitor)
+        drawn = [_g_squared(again, *_patterns(again, rows)) for rows, again, _ in refits]
+    return (sum(each >= g_squared for each in drawn) + 1) / (draws + 1)

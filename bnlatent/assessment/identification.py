@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bnlatent.assessment.tangents import MOST_DIRECTIONS, Tangents
 from bnlatent.data.rows import Rows
@@ -23,7 +24,7 @@ from bnlatent.learning.result import Fit
 from bnlatent.network.counting import count, count_node
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Block, BlockId
-from bnlatent.support.arrays import Bools, Floats
+from bnlatent.support.arrays import BLANK, Bools, Floats
 from bnlatent.support.errors import BnlatentError, listing, plural, require_whole
 
 STEPS = 16
@@ -34,6 +35,7 @@ _TRIALS = 20.0
 _ROUNDING = 1e-12  # of the largest singular value
 _ATTEMPTS = 2
 _INVOLVED = 1e-5
+_MOST_KINDS, _MOST_DESIGN_ROWS = 32, 200_000
 _MOST_WORK = 2e11
 _CHEAP_PARAMETERS, _CHEAP_NODES, _CHEAP_WORK = 300, 400, 1e8
 
@@ -84,12 +86,33 @@ def identify_fit(fit: Fit, cheaply: bool) -> Identification | None:
         return None
     longest = int(np.bincount(rows.cases).max()) if network.is_dynamic else 1
     try:
-        return _identify(network, min(longest, STEPS), 0, _CHEAP_WORK if cheaply else _MOST_WORK)
+        most_work = _CHEAP_WORK if cheaply else _MOST_WORK
+        return _identify(network, min(longest, STEPS), 0, most_work, _design(fit))
     except BnlatentError:
         return None
 
 
-def _identify(network: Network, steps: int, seed: int, most_work: float) -> Identification:
+def _design(fit: Fit) -> Rows | None:
+    """A row of each kind, if the data has a few kinds of inputs and blanks that leave a gap."""
+    network, rows = fit.network, fit.rows
+    if network.is_dynamic or fit.parameters > _CHEAP_PARAMETERS or len(rows) > _MOST_DESIGN_ROWS:
+        return None
+    inputs = {name: codes for name, codes in rows.codes.items() if network[name].input}
+    masks = {name: np.where(rows.seen(name), 0, BLANK) for name in rows.codes if name not in inputs}
+    kinds = pd.DataFrame({**inputs, **masks}).drop_duplicates()
+    settings = {tuple(each) for each in kinds[list(inputs)].to_numpy()}
+    complete = kinds[(kinds[list(masks)] == 0).all(axis=1)]
+    if len(complete) == len(settings) or len(kinds) > _MOST_KINDS:
+        kinds = pd.DataFrame(list(settings), columns=list(inputs))
+        if not inputs or len(settings) == math.prod(len(network.states(name)) for name in inputs):
+            return None
+    codes = {str(name): column.to_numpy() for name, column in kinds.items()}
+    return Rows(np.ones(len(kinds)), codes) if len(kinds) <= _MOST_KINDS else None
+
+
+def _identify(
+    network: Network, steps: int, seed: int, most_work: float, design: Rows | None = None
+) -> Identification:
     standard, rng = count(network).total, generator(seed)
     # A fixed zero can leave a row of any table out of reach.
     has_zeros = any(b.stated and (b.knowledge.upper == 0).any() for b in network.blocks())
@@ -99,6 +122,8 @@ def _identify(network: Network, steps: int, seed: int, most_work: float) -> Iden
         for piece in separate_pieces(network, Rows(np.ones(1), seen))
         if has_zeros or network.is_dynamic or not piece.is_complete
     }
+    if design is not None:  # blanks join the pieces
+        sizes = {network.modelled[0]: (Piece(network.modelled, network.hidden, False), standard)}
     waiting = [(piece, size) for piece, size in sizes.values() if size]
     for piece, size in (each for each in waiting if each[1] > MOST_DIRECTIONS):
         raise BnlatentError(
@@ -108,7 +133,7 @@ def _identify(network: Network, steps: int, seed: int, most_work: float) -> Iden
     found: dict[str, tuple[int, dict[BlockId, Bools]]] = {}
     for _ in range(_ATTEMPTS if waiting else 0):  # an unlucky point can only lower the rank
         generic = generic_network(network, rng)
-        rows = _varied_rows(generic, max(_batches(size) for _, size in waiting), steps, rng)
+        rows = _varied_rows(generic, max(_batches(size) for _, size in waiting), steps, design, rng)
         for piece, size in waiting:
             lacking = _deficiency(generic, rows, piece, _batches(size), most_work)
             found[piece.nodes[0]] = min(lacking, found.get(piece.nodes[0], lacking), key=_first)
@@ -145,7 +170,9 @@ def generic_network(network: Network, rng: np.random.Generator) -> Network:
     return network.with_tables({block.id: table(block) for block in network.blocks()})
 
 
-def _varied_rows(network: Network, batches: int, steps: int, rng: np.random.Generator) -> Rows:
+def _varied_rows(
+    network: Network, batches: int, steps: int, design: Rows | None, rng: np.random.Generator
+) -> Rows:
     """Possible rows, drawn so evenly that every row of every table is met."""
     changes: dict[str, dict[str, Any]] = {}
     for block in (each for each in network.blocks() if each.shape.states):
@@ -162,7 +189,10 @@ def _varied_rows(network: Network, batches: int, steps: int, rng: np.random.Gene
     first = np.arange(size) % steps == 0 if network.is_dynamic else None
     extras = {n.name: np.full(size, _TRIALS) for n in network.declared() if n.family.extra_column}
     inputs = input_values(network, size, None, rng)
+    given = design.take(np.arange(size) % len(design)).codes if design else {}
+    inputs |= {name: codes for name, codes in given.items() if name in inputs}
     values = drawn_values(network.changed(changes), size, inputs, extras, first, rng)
+    values |= {name: np.where(codes == BLANK, BLANK, values[name]) for name, codes in given.items()}
     codes = {n: values[n] for n in network if not network[n].hidden and not network[n].is_numeric}
     numbers = {name: values[name] for name in network if network[name].is_numeric}
     return Rows(np.ones(size), codes, numbers, extras, first)

@@ -4,10 +4,12 @@ The information is the change in the exact gradient over small moves. Estimates 
 held where they are, since the normal approximation fails there.
 """
 
+from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
 
+from bnlatent.assessment.profile import profile_ends
 from bnlatent.assessment.tangents import MOST_DIRECTIONS, Tangents
 from bnlatent.data.rows import Rows
 from bnlatent.inference.engine import Engine, Expectation
@@ -40,9 +42,7 @@ class Status(IntEnum):
 class Information:
     def __init__(self, fit: Fit, piece: Piece) -> None:
         network, self._piece, self._rows = fit.network, piece, fit.rows
-        self._model = model = Model(
-            network, piece.rows(network, fit.rows)[0], piece.nodes, prior=fit.options.prior
-        )
+        self._model = model = Model.of(network, fit.rows, piece, prior=fit.options.prior)
         self.layout, self._step = model.layout, model.step(model.space.given())
         self.has_prior = bool(self._step.objective != self._step.log_likelihood)
         self.status, gaps = self._statuses()
@@ -121,8 +121,13 @@ class Information:
                 table = self.layout.table(self.status, key)
                 table[table == Status.ESTIMATED] = Status.UNDETERMINED
 
-    def set_aside(self, undetermined: Bools) -> None:
-        self.status[undetermined & (self.status == Status.ESTIMATED)] = Status.UNDETERMINED
+    def set_aside(self, undetermined: Bools, among: Sequence[Status] = (Status.ESTIMATED,)) -> None:
+        self.status[undetermined & np.isin(self.status, among)] = Status.UNDETERMINED
+
+    def boundary_ends(self, wanted: Bools, drop: float) -> Floats:
+        return profile_ends(
+            self._model, self._step, wanted & (self.status == Status.BOUNDARY), drop
+        )
 
     def errors(self, units: Ints | None) -> Floats:
         """Of each cell. With `units`, by the sandwich over the units that were sampled."""

@@ -9,20 +9,22 @@ import pandas as pd
 
 from bnlatent.assessment.estimates import blocks_of, by_cell, require_level
 from bnlatent.assessment.identification import identify_fit
-from bnlatent.assessment.sampling_design import require_fit, units_of
+from bnlatent.assessment.sampling_design import units_of
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.rows import Rows
 from bnlatent.inference.queries import query
 from bnlatent.inference.sampling import generator
 from bnlatent.learning.monitor import monitoring
 from bnlatent.learning.refitting import refitted
-from bnlatent.learning.result import Fit
+from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, labelled
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing, require_whole, warn
 
 _FEWEST_SEQUENCES = 20
+_STILL = 1e-6
+_STILL_NOTE = "the same in all draws: fixed, or on a boundary"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,18 +41,28 @@ class Bootstrap:
         """Shaped like the node's table."""
         key = self.network.table_key(node, initial)
         block = self.network.block(node, key)
-        errors = self._tables(block).std(axis=0, ddof=1)
+        errors = np.where(
+            block.knowledge.free,
+            _spread(self._tables(block), 0.95, block.family.holds_probabilities)["standard_error"],
+            0,
+        )
         return labelled(errors, block.family, self.network.shape(node, key), node)
 
     def intervals(self, node: str | None = None, level: float = 0.95) -> pd.DataFrame:
         """A row for each cell of a node's table, or of all, with its percentile interval."""
-        return by_cell({b: _spread(self._tables(b), level) for b in blocks_of(self.network, node)})
+        return by_cell(
+            {
+                b: _spread(self._tables(b), level, b.family.holds_probabilities)
+                for b in blocks_of(self.network, node)
+            }
+        )
 
     def interval(self, statistic: Callable[[Network], Any], level: float = 0.95) -> pd.DataFrame:
-        """The same for any function of a network that gives a number or a Series."""
-        estimate = pd.Series(statistic(self.network))
-        draws = np.array([np.ravel(statistic(each)) for each in self.networks], float)
-        return pd.DataFrame({"estimate": estimate, **_spread(draws, level)})
+        """The same for any function of a network that gives a number, a Series or a frame."""
+        estimate = _as_series(statistic(self.network))
+        draws = [_as_series(statistic(each)).reindex(estimate.index) for each in self.networks]
+        spread = _spread(np.array(draws), level, estimate.name == "probability")
+        return pd.DataFrame({"estimate": estimate, **spread})
 
     def query(
         self, node: str, evidence: Mapping[str, Any] | None = None, level: float = 0.95
@@ -62,7 +74,7 @@ class Bootstrap:
             try:
                 return query(network, node, evidence)
             except BnlatentError:  # the evidence is impossible in this draw
-                return np.full(len(network.states(node)), np.nan)
+                return pd.Series(np.nan, network.states(node))
 
         return self.interval(answer, level)
 
@@ -70,7 +82,14 @@ class Bootstrap:
         return f"<Bootstrap: {len(self.networks):,} draws>"
 
 
-def _spread(draws: Floats, level: float) -> dict[str, Floats]:
+def _as_series(value: Any) -> "pd.Series[float]":
+    try:
+        return pd.Series(value.stack() if isinstance(value, pd.DataFrame) else value, dtype=float)
+    except (TypeError, ValueError):
+        raise BnlatentError("The function must give a number, a Series or a frame.") from None
+
+
+def _spread(draws: Floats, level: float, are_chances: bool = False) -> dict[str, Floats]:
     require_level(level)
     is_defined = ~np.isnan(draws).reshape(len(draws), -1).any(axis=1)
     if is_defined.sum() < 2:
@@ -81,7 +100,15 @@ def _spread(draws: Floats, level: float) -> dict[str, Floats]:
         warn(f"The interval leaves out {(~is_defined).sum():,} draws in which it is undefined.")
     ends = [(1 - level) / 2, (1 + level) / 2]
     lower, upper = np.quantile(draws[is_defined], ends, axis=0, method="weibull")
-    return {"standard_error": draws[is_defined].std(axis=0, ddof=1), "lower": lower, "upper": upper}
+    # No resample holds a case that the data lacks, so on a boundary draws would claim certainty.
+    is_still = (upper == lower) | (are_chances & ((upper < _STILL) | (lower > 1 - _STILL)))
+    figures = {
+        "standard_error": draws[is_defined].std(axis=0, ddof=1),
+        "lower": lower,
+        "upper": upper,
+    }
+    figures = {name: np.where(is_still, np.nan, values) for name, values in figures.items()}
+    return figures | {"note": np.where(is_still, _STILL_NOTE, "").astype(object)}
 
 
 def bootstrap(
@@ -91,7 +118,7 @@ def bootstrap(
 
     Fewer than 20 sequences are too few to resample, so new ones are drawn from the fit.
     """
-    require_fit(fit, "a bootstrap")
+    require_exact_fit(fit, "a bootstrap")
     require_whole("draws", draws, 2)
     if (found := identify_fit(fit, cheaply=True)) and not found.identified:
         warn(
@@ -117,8 +144,8 @@ def _resamples(fit: Fit, units: Ints | None, rng: np.random.Generator) -> Iterat
     if rows.first is not None and weights.sum() < _FEWEST_SEQUENCES:
         simulator = Simulator(fit, 2**62, rng)
         while True:
-            yield simulator.draw(fit.network)
-    if (cases := round(weights.sum())) < 2:
-        raise BnlatentError("The weights add up to less than two cases, too few to resample.")
+            yield simulator.draw()
+    if not 2 <= (cases := round(weights.sum())) < 2**62:
+        raise BnlatentError("The weights add up to too few or too many cases to resample.")
     while True:
         yield rows.reweighted(rng.multinomial(cases, weights / weights.sum()))

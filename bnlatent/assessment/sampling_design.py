@@ -12,18 +12,6 @@ from bnlatent.support.arrays import Ints
 from bnlatent.support.errors import BnlatentError, warn
 
 
-def require_fit(fit: Fit, subject: str) -> None:
-    if not isinstance(fit, Fit):
-        kind = type(fit).__name__
-        raise BnlatentError(f"Expected the result of bl.fit for {subject}, but got a {kind}.")
-    if fit.elbo is not None:
-        raise BnlatentError(
-            f"Exact inference is needed for {subject}, and this fit is approximate."
-        )
-    if fit.whole_weight is not None:
-        raise BnlatentError(f"Rows in memory are needed for {subject}. Fit a sample of them.")
-
-
 def units_of(fit: Fit, robust: bool | None, cluster: Any) -> Ints | None:
     """For each row, the number of its sampled unit; None where weights count independent cases."""
     rows = fit.rows

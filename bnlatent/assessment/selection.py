@@ -13,13 +13,13 @@ from bnlatent.assessment.scores import cross_validated
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.coding import Names, Weights, code
 from bnlatent.data.sequences import SequenceKey
+from bnlatent.families.scored import COLLAPSED
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import posteriors
 from bnlatent.learning.findings import EMPTY_STATE, EQUAL_STATES
-from bnlatent.learning.fitting import fit_coded
+from bnlatent.learning.fitting import fit_coded, require_weights
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.piecewise import fit_rows
-from bnlatent.learning.refitting import refitted
 from bnlatent.learning.result import Fit
 from bnlatent.learning.run import Options
 from bnlatent.network.network import Network
@@ -52,10 +52,11 @@ def select(
     folds: of the cross-validation; 0 leaves it out.
     bootstrap: the most draws of the likelihood-ratio test of each row against the one above.
     """
-    if not isinstance(states, Iterable) or not (counts := list(states)):
+    if isinstance(states, str) or not isinstance(states, Iterable) or not (counts := list(states)):
         raise BnlatentError("states must list the numbers to try, such as range(1, 7).")
     for name, value in (*(("states", each) for each in counts), ("bootstrap", bootstrap)):
         require_whole(name, value, int(name == "states"))
+    require_weights(weights, sampling_weights)
     options = Options(seed, starts, prior=prior, sampling_weights=sampling_weights)
     coded = code(network, data, weights, hidden, sequence=sequence, time=time)
     networks = {int(k): coded.network.with_states(node, k) for k in sorted(set(counts))}
@@ -70,11 +71,8 @@ def select(
                 row["lr_p_value"] = _ratio_test(smaller, fit, sized, bootstrap, monitor)
             table.append(row | {"converged": fit.converged, "notes": _notes(fit, row)})
             smaller = fit
-    if not fit.rows.has_counts and not 0.9 < fit.rows.case_weights.mean() < 1.1:
-        warn(
-            f"The criteria take the weights as {fit.n:,.0f} cases. For a survey's weights, use "
-            "sampling_weights=True (--sampling-weights)."
-        )
+    if fit.weights_doubt:
+        warn(fit.weights_doubt)
     return pd.DataFrame(table, pd.Index(list(networks), name="states"))
 
 
@@ -96,7 +94,7 @@ def _notes(fit: Fit, row: dict[str, Any]) -> str:
     notes = {
         "an empty state": EMPTY_STATE in said,
         "duplicate states": EQUAL_STATES in said,
-        "a collapsed variance": "has collapsed" in said,
+        "a collapsed variance": COLLAPSED in said,
         "not identified": found and not found.identified,
         "best value reached once": fit.tries > 4 and fit.hits == 1,
         "too few cases to cross-validate": math.isnan(row.get("cv_log_likelihood", 0)),
@@ -116,10 +114,10 @@ def _ratio_test(
     rng = generator(larger.options.seed, larger.parameters)
     simulator = Simulator(smaller, _MOST_SIMULATED_ROWS, rng)
     gain, exceeding = larger.log_likelihood - smaller.log_likelihood, 0
-    for drawn in range(1, draws + 1):
-        rows, seed = simulator.draw(smaller.network).merged()[0], int(rng.integers(2**32))
-        options = replace(larger.options, seed=seed, thorough=False, tol=_ROUGH_TOL)
-        under = refitted(smaller.network, rows, options.prior, monitor)[1]
+    for drawn, (rows, _, under) in enumerate(simulator.refits(draws, monitor), 1):
+        options = replace(
+            larger.options, seed=int(rng.integers(2**32)), thorough=False, tol=_ROUGH_TOL
+        )
         over = fit_rows(declared, rows, options, monitor).log_likelihood
         exceeding += max(over - under, 0) >= gain - 1e-3
         if exceeding == _ENOUGH_EXCEEDING:

@@ -1,11 +1,14 @@
 """Data like a fit's own, drawn from a network: the same inputs, sequences, blanks and weights."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from bnlatent.data.rows import Rows
 from bnlatent.inference.sampling import drawn_values
+from bnlatent.learning.monitor import Monitor
+from bnlatent.learning.refitting import refitted
 from bnlatent.learning.result import Fit
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import BLANK, Ints
@@ -15,7 +18,7 @@ class Simulator:
     """It draws at most `most` rows, which is enough for statistics that have settled by then."""
 
     def __init__(self, fit: Fit, most: int, rng: np.random.Generator) -> None:
-        rows, self._rng = fit.rows, rng
+        rows, self._fit, self._rng = fit.rows, fit, rng
         lengths, weights = np.bincount(rows.cases), rows.case_weights
         are_counts = rows.has_counts and not fit.options.sampling_weights
         copies = weights if are_counts else np.ones(len(weights))
@@ -29,18 +32,25 @@ class Simulator:
         self._template = rows.take(_ranges(lengths.cumsum()[chosen], lengths[chosen])[:most])
         if are_counts:
             self._template = replace(self._template, weights=np.ones(len(self._template)))
+        self.rows = len(self._template)
         squares = total if are_counts else float(rows.weights @ rows.weights)
         self.variance_ratio = squares / float(self._template.weights @ self._template.weights)
         """Of a weighted sum over the real rows, to that of one over the drawn rows."""
 
-    def draw(self, network: Network) -> Rows:
-        like = self._template
+    def draw(self) -> Rows:
+        like, network = self._template, self._fit.network
         inputs = {n: v for n, v in {**like.codes, **like.numbers}.items() if network[n].input}
         extras = {name: np.nan_to_num(values) for name, values in like.extras.items()}
         values = drawn_values(network, len(like), inputs, extras, like.first, self._rng)
         codes = {n: np.where(old == BLANK, old, values[n]) for n, old in like.codes.items()}
         numbers = {n: np.where(np.isnan(old), old, values[n]) for n, old in like.numbers.items()}
         return replace(like, codes=codes, numbers=numbers)
+
+    def refits(self, draws: int, monitor: Monitor) -> Iterator[tuple[Rows, Network, float]]:
+        """Each draw's rows, the network fitted to them again, and its log-likelihood."""
+        for _ in range(draws):
+            rows = self.draw().merged()[0]
+            yield rows, *refitted(self._fit.network, rows, self._fit.options.prior, monitor)
 
 
 def _ranges(stops: Ints, lengths: Ints) -> Ints:

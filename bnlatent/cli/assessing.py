@@ -65,7 +65,11 @@ def select(
         table = bl.select(network, cells, str(choices[0]), counts, hidden=hidden, **given)
     common.emit_table(table, output, as_json, decimals=3)
     if not as_json:
-        click.echo(f"\nBIC is lowest with {table['bic'].idxmin()} states.")
+        best = int(table.index[table["bic"].argmin()])
+        hint = " That is the most that were tried, so try more." * (
+            best == max(counts) > min(counts)
+        )
+        click.echo(f"\nBIC is lowest with {best} states.{hint}")
 
 
 def _numbers(text: str) -> list[int]:

@@ -13,6 +13,7 @@ import click
 
 import bnlatent as bl
 from bnlatent.support.errors import BnlatentError, BnlatentWarning, about, require_dask
+from bnlatent.support.files import suffix_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -199,6 +200,16 @@ def check_output(path: str | None, *sources: str) -> None:
     for source in sources:
         if Path(path).exists() and Path(source).exists() and Path(path).samefile(source):
             raise BnlatentError(f"{path} is also an input of this command. Choose another output.")
+
+
+def save_network(network: "Network", path: str, source: str) -> None:
+    """A GeNIe file that is written back keeps its names, comments and layout."""
+    like = None
+    if suffix_of(path) == suffix_of(source) == ".xdsl":
+        from bnlatent.formats.genie_updating import difference
+
+        like = None if difference(network, bl.load(source)) else source
+    bl.save(network, path, like)
 
 
 def check_table_output(path: str | None, *sources: str) -> None:

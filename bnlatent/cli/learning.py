@@ -40,7 +40,7 @@ def fit(
         raise BnlatentError(f"{output}: only YAML can hold sequences and numeric nodes.")
     result = fit_to(network, data)
     if output:
-        bl.save(result.network, output)
+        common.save_network(result.network, output, source)
     is_wanted = (intervals or cluster) and not result.interrupted
     table = result.intervals(cluster=cluster) if is_wanted else None
     if as_json:

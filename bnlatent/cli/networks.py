@@ -77,7 +77,7 @@ def convert(
     if not path or (target and output):
         raise BnlatentError("Name one file to write, such as network.yaml.")
     common.check_output(path, source)
-    bl.save(common.marked_network(source, hide, encoding), path)
+    common.save_network(common.marked_network(source, hide, encoding), path, source)
 
 
 @main.command()

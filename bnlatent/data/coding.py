@@ -29,6 +29,8 @@ from bnlatent.support.machine import in_parallel
 Weights: TypeAlias = str | ArrayLike | None
 Names: TypeAlias = str | Iterable[str]
 
+HIDING = "If the node is never observed, mark it `hidden: true` or name it in hidden= (--hide)."
+
 _THREADED_ROWS = 20_000
 
 
@@ -167,7 +169,7 @@ def _found(node: Node, columns: Columns, is_optional: bool) -> "list[pd.Series[A
     if node.hidden or (is_optional and not node.input):
         return [columns.get(name) for name in node.columns]
     can_hide = not node.input and not node.is_numeric
-    remedy = "If the node is never observed, mark it `hidden: true`." * can_hide
+    remedy = HIDING * can_hide
     return [columns.required(name, "", remedy) for name in node.columns]
 
 
@@ -201,6 +203,7 @@ def _codes(network: Network, name: str, column: "pd.Series[Any]", distinct: Dist
     if codes.min(initial=0) == UNKNOWN:
         problem = f"is not a state of {name!r}. The states are {listing(states, 20)}."
         remedy = ", or give its children a `prior` for new values" * network[name].input
+        remedy = remedy or ", or name it as a blank in missing= (--missing)"
         raise cell_error(
             column, int(codes.argmin()), f"{problem} Correct it or declare it{remedy}."
         )
@@ -225,5 +228,7 @@ def _weights(weights: Weights, columns: Columns, void: Bools) -> Floats:
     numbers = np.where(void & np.isnan(numbers), 0.0, numbers)
     if not (numbers >= 0).all():
         problem = "is not a weight. A weight is a number that is not negative."
+        if (count := int((~(numbers >= 0)).sum())) > 1:
+            problem += f" In all, {count:,} rows lack one."
         raise cell_error(column, int((numbers >= 0).argmin()), problem)
     return numbers

@@ -55,6 +55,11 @@ class Columns:
             raise BnlatentError(f"column {self._headers[found[0]]!r} may be {either}. Rename it.")
         return found[0] if found else None
 
+    def unclaimed(self) -> list[str]:
+        """The headers that no name is matched to."""
+        used = set(map(self.position, self._names))
+        return [header for at, header in enumerate(self._headers) if header and at not in used]
+
     def header(self, name: str) -> Hashable:
         return self.required(name, "").name
 

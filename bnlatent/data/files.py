@@ -12,14 +12,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnlatent.data.coding import code
+from bnlatent.data.coding import Names, code
 from bnlatent.data.columns import Columns, row_name
 from bnlatent.data.delimited import read_delimited
 from bnlatent.data.states import distinct_values, folded, is_missing, match_states, text_of
 from bnlatent.data.typed import read_labelled, read_parquet, read_parquet_lazily, read_workbook
 from bnlatent.network.network import Network, require_network
 from bnlatent.support import limits
-from bnlatent.support.errors import BnlatentError, about, require_dask
+from bnlatent.support.errors import BnlatentError, about, listing, require_dask, warn
 from bnlatent.support.files import PathLike, decoded, read_bytes, suffix_of
 
 Missing: TypeAlias = Any
@@ -60,7 +60,11 @@ def read_cells(
             if name and times > 1:
                 raise BnlatentError(f"{times} columns are named {name!r}. Rename all but one.")
         _refuse_totals(frame, network)
-    return without_codes(frame, network, missing)
+    blanked = without_codes(frame, network, missing)
+    words = sorted({word for each in codes.values() for word in each})
+    if words and suffix not in _LABELLED and blanked.count().sum() == frame.count().sum():
+        warn(f"{path}: no cell holds {listing(map(repr, words))}, given as a code for a blank.")
+    return blanked
 
 
 def read_folder(path: PathLike, network: Network, missing: Missing) -> Any:
@@ -132,6 +136,7 @@ def read_data(
     missing: Missing = (),
     encoding: str | None = None,
     sheet: str | None = None,
+    hidden: Names = (),
 ) -> pd.DataFrame:
     """Read CSV, TSV, Excel, Parquet, Stata or SPSS, and check it against a network.
 
@@ -140,11 +145,12 @@ def read_data(
 
     missing: further codes for a blank, such as 99, for all nodes or as a dictionary by column.
     sheet: which sheet of a workbook, where several name the nodes.
+    hidden: nodes that need no column, as in `fit`.
     """
     require_network(network)
     cells = read_cells(path, network, missing, encoding, sheet)
     with about(path):
-        coded = code(network, cells, quiet=True)
+        coded = code(network, cells, hidden=hidden, quiet=True)
     named: dict[Any, tuple[str, Any]] = {}
     for name, codes in coded.rows.codes.items():
         states = pd.Index(coded.network.states(name))

@@ -12,7 +12,16 @@ import pyarrow
 from dask.base import compute, get_scheduler, persist
 from dask.delayed import delayed
 
-from bnlatent.data.coding import Names, Weights, as_names, check_sequence, code, completed, marked
+from bnlatent.data.coding import (
+    HIDING,
+    Names,
+    Weights,
+    as_names,
+    check_sequence,
+    code,
+    completed,
+    marked,
+)
 from bnlatent.data.columns import Columns
 from bnlatent.data.rows import Rows
 from bnlatent.data.sequences import SequenceKey
@@ -106,9 +115,7 @@ def _agreed(network: Network, frame: Any, hide: list[str], observed: Names) -> N
     for node in (node for node in network.declared() if not node.is_numeric):
         is_hidden = node.hidden or node.name in hide
         if columns.position(node.name) is None and not is_hidden:
-            columns.required(
-                node.name, "", "If the node is never observed, mark it `hidden: true`."
-            )
+            columns.required(node.name, "", HIDING)
         if columns.position(node.name) is not None and (is_hidden or node.input or not node.states):
             names.append(node.name)
     parts = _only(frame, names).to_delayed() if names else []
@@ -131,7 +138,7 @@ def _coded(
 ) -> tuple[Kept[Rows], _Survey]:
     network, weights, sequence, time = given
     rows = code(network, frame, weights, sequence=sequence, time=time).rows
-    modelled = [name for name in network if not network[name].input]
+    modelled = network.modelled
     rows = rows.take(rows.usable(modelled))
     observing = float(rows.weights.sum(where=rows.any_seen(modelled)))
     totals = (

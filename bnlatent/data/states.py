@@ -121,6 +121,7 @@ def _plainness(text: str) -> tuple[bool, bool, str]:
 
 
 def _natural(text: str) -> list[str | tuple[int, str]]:
-    parts = re.split(r"([0-9]+)", text.casefold())
+    # As among numbers, a minus comes before a plus.
+    parts = re.split(r"([0-9]+)", text.casefold().replace("+", "\N{PLUS-MINUS SIGN}"))
     return [(len(part.lstrip("0")), part.lstrip("0")) if at % 2 else part
             for at, part in enumerate(parts)]  # fmt: skip

@@ -1,20 +1,26 @@
 """Frames to files, in which text stays text: a spreadsheet never takes it for a formula."""
 
+import csv
 import io
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from bnlatent.data.files import natural
+from bnlatent.data.states import distinct_values
 from bnlatent.support.errors import BnlatentError, about, listing
 from bnlatent.support.files import PathLike, suffix_of, write_bytes
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS = 1_048_575, 16_384
-_FORMULA = r"^('*\s*[-+=@])"
-_HARMLESS = r"\s*([-+]+|[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?)\s*"
+_FORMULA = re.compile(r"'*\s*[-+=@]")
+_HARMLESS = re.compile(r"\s*([-+]+|[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?)\s*")
 
 
 def check_suffix(path: PathLike) -> str:
@@ -40,23 +46,30 @@ def write_frame(frame: pd.DataFrame, path: PathLike) -> None:
 
 def as_delimited(frame: pd.DataFrame, separator: str = ",") -> str:
     """An apostrophe goes before text that would run as a formula. Our reader takes it off again."""
-    safe = pd.DataFrame({at: _defused(frame.iloc[:, at]).array for at in range(frame.shape[1])})
-    header = _defused(pd.Series(frame.columns.map(str))).tolist()
-    return safe.to_csv(sep=separator, index=False, header=header, lineterminator="\n")
-
-
-def _defused(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.rename_categories(_defused(column.cat.categories.to_series()).tolist())
-    if column.dtype != object and not pd.api.types.is_string_dtype(column.dtype):
-        return column
-    texts = column.astype("string")
-    is_risky = texts.str.contains(_FORMULA.replace("(", "(?:"), na=False)
-    return (
-        texts.mask(is_risky & ~texts.str.fullmatch(_HARMLESS, na=False), "'" + texts)
-        if is_risky.any()
-        else column
+    header, arrays = io.StringIO(), []
+    writer = csv.writer(header, delimiter=separator, lineterminator="\n")
+    writer.writerow(_defused(str(name)) for name in frame.columns)
+    is_alone = needs_quotes = frame.shape[1] == 1  # or a blank would be an empty line
+    for _, column in frame.items():
+        if column.dtype.kind in "iuf" and not is_alone:
+            arrays.append(pa.array(column, from_pandas=True))
+            continue
+        positions, texts, _ = distinct_values(
+            column.astype("string") if column.dtype.kind in "bMm" else column
+        )
+        needs_quotes = needs_quotes or not {separator, *'"\r\n'}.isdisjoint("".join(texts))
+        values = pa.array([*map(_defused, texts), "" if is_alone else None], pa.large_string())
+        arrays.append(values.take(positions.astype(np.intp) % len(values)))
+    body, style = io.BytesIO(), "needed" if needs_quotes else "none"
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style=style
     )
+    pyarrow.csv.write_csv(pa.table(arrays, names=[""] * len(arrays)), body, options)
+    return header.getvalue() + body.getvalue().decode()
+
+
+def _defused(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
 def _as_workbook(frame: pd.DataFrame) -> bytes:

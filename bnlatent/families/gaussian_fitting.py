@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnlatent.families import gaussian_kernels as kernels
 from bnlatent.families.base import Knowledge, Shape
-from bnlatent.families.scored import UNREACHED, Estimator, Observations, Scorer, Update
+from bnlatent.families.scored import COLLAPSED, UNREACHED, Estimator, Observations, Scorer, Update
 from bnlatent.support.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
@@ -188,7 +188,7 @@ class Moments(Estimator):
     def findings(self, table: Floats, statistics: Floats) -> Iterator[str]:
         if collapsed := int(self._collapsed(table, statistics).sum()):
             yield (
-                f"has collapsed in {collapsed} of its {len(table)} rows: the variance has shrunk "
+                f"{COLLAPSED} in {collapsed} of its {len(table)} rows: the variance has shrunk "
                 "onto a few points or a line, so the likelihood means little. Use fewer states, "
                 "`shared_covariance`, or a `min` on the variance"
             )

@@ -10,6 +10,7 @@ import numpy as np
 from bnlatent.families.base import Knowledge, Shape
 from bnlatent.support.arrays import Floats, Ints
 
+COLLAPSED = "has collapsed"
 UNREACHED = 1e-60
 """A smaller expected count is what the engine's floor leaves behind, not data."""
 

@@ -75,14 +75,23 @@ def _guess(text: str) -> str:
     return min(starts, key=starts.__getitem__, default="yaml_file")
 
 
-def save(network: Network, path: PathLike) -> None:
+def save(network: Network, path: PathLike, like: PathLike | None = None) -> None:
     """Write a network in the format that the file's suffix names, with `.gz` to compress it.
 
     A failure leaves any earlier file as it was.
+
+    like: a GeNIe file of the same structure, whose names, comments and layout are to be kept.
     """
     require_network(network)
     with about(path):
         content = _module(writer_for(path)).write(network).encode()
+        if like is not None:
+            if not suffix_of(path) == suffix_of(like) == ".xdsl":
+                raise BnlatentError(
+                    "like= is for saving one .xdsl file after the pattern of another."
+                )
+            original = read_bytes(like, limits.FILE_BYTES), load(like)
+            content = _module("genie_updating").updated(*original, network, content)
         if len(content) > limits.FILE_BYTES:
             raise BnlatentError(f"it would pass the limit of {limits.FILE_BYTES >> 20} MB.")
     write_bytes(path, content)

@@ -34,7 +34,7 @@ def separate_pieces(
     network: Network, rows: Rows, tied: bool = True, nodes: list[str] | None = None
 ) -> list[Piece]:
     """Pieces whose likelihoods multiply. With `tied`, they share no parameters either."""
-    modelled = nodes or [name for name in network.order if not network[name].input]
+    modelled = nodes or network.modelled
     unknown = {name for name in modelled if not rows.always_seen(name)}
     joined, open_nodes = UnionFind(modelled), set()
     for name in modelled:

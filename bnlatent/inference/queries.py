@@ -190,6 +190,8 @@ def query(
     """The probability of each of a node's states, given the values of some other nodes."""
     require_network(network)
     _require_states(network, node)
+    if evidence is not None and not hasattr(evidence, "items"):
+        raise BnlatentError('evidence must be a dictionary, such as {"test": "positive"}.')
     given = {str(name): value for name, value in ({} if evidence is None else evidence).items()}
     owners = {column: each.name for each in network.declared() for column in each.columns}
     trials = set(network.columns) - set(owners)

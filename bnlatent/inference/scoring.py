@@ -18,6 +18,7 @@ from bnlatent.support.errors import BnlatentError, listing
 from bnlatent.support.machine import in_parallel
 
 _TABLES = "the network's tables"
+_MOST_LISTED = 20
 _FLOOR_NOISE = 1e-200  # what the sweeps' floor can leave on an impossible state
 
 
@@ -84,13 +85,21 @@ def posteriors(
     return found
 
 
+def impossible_rows(network: Network, rows: Rows, index: pd.Index) -> str:
+    """The rows, or the sequences, that have probability 0, as a list in words."""
+    wrong = np.flatnonzero((row_log_likelihoods(network, rows) == -np.inf) & (rows.weights > 0))
+    wrong = wrong[np.unique(rows.cases[wrong], return_index=True)[1]]
+    more = f" and {len(wrong) - _MOST_LISTED:,} more" * (len(wrong) > _MOST_LISTED)
+    return ", ".join(row_name(index, at) for at in wrong[:_MOST_LISTED]) + more
+
+
 def impossible_row_error(
     network: Network, rows: Rows, index: pd.Index | None, cause: str = _TABLES
 ) -> BnlatentError:
     """Names the first impossible row, and the first node at which its probability reaches zero."""
     position = int((row_log_likelihoods(network, rows) == -np.inf).argmax())
     begun = position if rows.first is None else int(np.flatnonzero(rows.first[: position + 1])[-1])
-    order = [name for name in network.order if not network[name].input]
+    order = network.modelled
 
     def is_impossible(step: int, last: int) -> bool:
         """Whether it is by a step, of which only the nodes up to one are seen."""
@@ -116,7 +125,10 @@ def impossible_row_error(
     if held and cause != _TABLES:
         cause = f"the `fixed` or bounded cells of {listing(repr(block.owner) for block in held)}"
     where = "the evidence" if index is None else row_name(index, position)
+    every = "" if index is None else impossible_rows(network, rows, index)
     return BnlatentError(
         f"{where} is impossible: {cause} give {name}={value} probability 0 together with its other "
         f"values. Correct the values, or remove the zero at or above node {name!r}."
+        + f" All such rows: {every}."
+        * (", " in every.replace(where, ""))
     )

@@ -10,6 +10,7 @@ from bnlatent.data.rows import Rows
 from bnlatent.data.sequences import SequenceKey
 from bnlatent.formats.files import save
 from bnlatent.inference.scoring import impossible_row_error
+from bnlatent.learning import doubts
 from bnlatent.learning.checkpoint import Checkpoint
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.piecewise import ImpossibleDataError, fit_rows
@@ -61,6 +62,7 @@ def fit(
     checkpoint: a file that holds the best network so far, and that a rerun continues from.
     """
     options = Options(seed, starts, accelerate, max_iter, tol, prior, sampling_weights, method)
+    require_weights(weights, sampling_weights)
     source: Coded | Partitions
     if not is_partitioned(data):
         source = code(network, data, weights, hidden, observed, sequence=sequence, time=time)
@@ -82,6 +84,11 @@ def fit(
     if checkpoint is not None:
         save(result.network, checkpoint)
     return result
+
+
+def require_weights(weights: Weights, sampling_weights: bool) -> None:
+    if sampling_weights and weights is None:
+        raise BnlatentError("Sampling weights need a column. Name it in weights= (--weights).")
 
 
 def _ready_for_new_ids(declared: Network, fitted: Network, prior: float) -> Network:
@@ -129,6 +136,9 @@ def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
         raise impossible_row_error(failure.network, rows, index, "the starting tables") from None
     positions = coded.steps.sources[usable] if coded.steps else usable
     source = Source(coded.columns.frame.copy(deep=False), positions)
+    notes += doubts.unused_counts(coded)
+    if options.method == "exact":
+        notes += doubts.moved_zeros(coded, result.network)
     return replace(result, findings=notes + result.findings, source=source)
 
 
@@ -148,7 +158,7 @@ def _fit_partitions(whole: "Partitions", options: Options, monitor: Monitor) -> 
 
 
 def usable_places(network: Network, rows: Rows) -> Bools | slice:
-    usable = rows.usable(name for name in network if not network[name].input)
+    usable = rows.usable(network.modelled)
     if not len(rows.weights[usable]):
         raise BnlatentError(
             "the data has no usable rows. A row needs a weight above 0 and a value for at least "

@@ -9,6 +9,7 @@ import numpy as np
 from bnlatent.data.rows import Rows
 from bnlatent.inference.engine import SECONDS_PER_TERM, Engine, EStep
 from bnlatent.inference.factors import FactorGraph
+from bnlatent.inference.pieces import Piece
 from bnlatent.learning.space import Space
 from bnlatent.network.network import Network
 from bnlatent.network.node import BlockId
@@ -64,6 +65,11 @@ class Model:
         self.has_tables = any(block.table is not None for block in self.layout.blocks.values())
         self.weight = float(rows.weights.sum())
 
+    @classmethod
+    def of(cls, network: Network, rows: Rows, piece: Piece, prior: float = 0.0) -> "Model":
+        """For exact inference on a piece, with its equal rows merged."""
+        return cls(network, piece.rows(network, rows)[0], piece.nodes, prior=prior)
+
     @cached_property
     def elusive(self) -> list[str]:
         """The nodes that are seldom or never observed, around which local optima arise."""
@@ -83,6 +89,15 @@ class Model:
         """The same M-step after another E-step, which may be over rows of another total weight."""
         other = copy.copy(self)
         other.engine, other.weight = engine, weight or self.weight
+        return other
+
+    def with_bound(self, cell: int, side: int, value: float) -> "Model":
+        """With a probability's lower (0) or upper (1) bound at a value."""
+        other = copy.copy(self)
+        space = other.space = copy.copy(self.space)
+        space.bounds, space.rows = space.bounds.copy(), space.rows.copy()
+        space.bounds[side, cell] = value
+        space.rows[np.searchsorted(space.rows[:, 0], cell, "right") - 1, 2] = 1
         return other
 
     def step(self, theta: Floats, memory: Any = None) -> Step:

@@ -29,6 +29,8 @@ class Monitor:
             self.checkpoint.offer(model, step)
         with self._lock:
             self.steps += 1
+            if self.steps == 1:  # set-up and compiling are no reason to show progress
+                self._began = time.monotonic()
             if self._shown and time.monotonic() - self._began > _QUIET_SECONDS:
                 self._bar = self._bar if self._bar is not None else _progress_bar(self.steps)
                 self._bar.set_postfix_str(f"{step.log_likelihood:,.2f}", refresh=False)

@@ -22,7 +22,7 @@ def refitted(network: Network, rows: Rows, prior: float, monitor: Monitor) -> tu
     log_likelihood = 0.0
     options = Options(tol=_GAIN_TO_COME / max(float(rows.weights.sum()), len(rows)))
     for piece in pieces(network, rows):
-        model = Model(network, piece.rows(network, rows)[0], piece.nodes, prior=prior)
+        model = Model.of(network, rows, piece, prior=prior)
         before, space = model.space.given(), model.space
         step = Run(model, space.softened(before, _SOFTENING), options, monitor).advance().step
         groups = state_groups(network, model.layout, piece.hidden)

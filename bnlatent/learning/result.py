@@ -13,6 +13,7 @@ from bnlatent.learning.run import Options
 from bnlatent.network.counting import count
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Floats
+from bnlatent.support.errors import BnlatentError
 
 
 class Text(str):
@@ -61,7 +62,7 @@ class Fit:
         """The total weight of the rows that observe something."""
         if self.whole_weight is not None:
             return self.whole_weight
-        modelled = (name for name in self.network if not self.network[name].input)
+        modelled = self.network.modelled
         return float(self.rows.weights.sum(where=self.rows.any_seen(modelled)))
 
     @property
@@ -79,6 +80,16 @@ class Fit:
     @property
     def bic(self) -> float:
         return self.parameters * math.log(self.n) - 2 * self.log_likelihood
+
+    @property
+    def weights_doubt(self) -> str:
+        """A caution if the weights look like a survey's but were taken as counts."""
+        if self.rows.has_counts or 0.9 < self.rows.case_weights.mean() < 1.1:
+            return ""
+        return (
+            f"The weights are not whole, yet AIC and BIC take them as {self.n:,.0f} cases. For a "
+            "survey's weights, use sampling_weights=True (--sampling-weights)."
+        )
 
     @property
     def has_prior(self) -> bool:
@@ -123,3 +134,18 @@ class Fit:
         from bnlatent.reporting.notebook import fit_html
 
         return fit_html(self)
+
+
+def require_fit(fit: object) -> None:
+    if not isinstance(fit, Fit):
+        raise BnlatentError(f"Expected the result of bl.fit, but got a {type(fit).__name__}.")
+
+
+def require_exact_fit(fit: Fit, subject: str) -> None:
+    require_fit(fit)
+    if fit.elbo is not None:
+        raise BnlatentError(
+            f"Exact inference is needed for {subject}, and this fit is approximate."
+        )
+    if fit.whole_weight is not None:
+        raise BnlatentError(f"Rows in memory are needed for {subject}. Fit a sample of them.")

@@ -67,6 +67,11 @@ class Network:
         """The nodes with parents before children, and otherwise as declared."""
         return self._order
 
+    @cached_property
+    def modelled(self) -> list[str]:
+        """The nodes that are not inputs, parents first."""
+        return [name for name in self.order if not self[name].input]
+
     @property
     def graph(self) -> "nx.DiGraph[str]":
         """A copy of the graph of one step. Nodes have the attributes `hidden` and `input`."""
@@ -93,7 +98,7 @@ class Network:
         return iter(self._nodes)
 
     def __getitem__(self, name: str) -> Node:
-        if name not in self._nodes:
+        if not isinstance(name, str) or name not in self._nodes:
             hint = suggestion(str(name), self._nodes, "nodes")
             raise BnlatentError(f"The network has no node {name!r}. {hint}")
         return self._nodes[name]
@@ -207,8 +212,9 @@ class Network:
         return table
 
     def require_tables(self) -> None:
-        for block in self.blocks():
-            self.values(*block.id)
+        for name in self.modelled:
+            for key in self[name].keys:
+                self.values(name, key)
 
     def table(self, name: str, initial: bool = False) -> pd.DataFrame:
         """A node's table: a row for each setting of its parents, a column for each state."""
@@ -269,7 +275,9 @@ class Network:
             if node.table is not None and not {"prior", "confidence"} & set(node.knowledge)
         ]
         if not owners:
-            raise BnlatentError("The network has no tables without a prior to be confident of.")
+            raise BnlatentError(
+                "confidence makes tables a prior, but each node lacks a table or has a prior."
+            )
         return self.changed(
             {n.name: {"knowledge": {**n.knowledge, "confidence": float(cases)}} for n in owners}
         )

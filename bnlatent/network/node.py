@@ -100,7 +100,9 @@ class Block:
 
     def row_names(self) -> list[str]:
         """Every row described."""
-        settings = ([f"{name}={label}" for label in labels] for name, labels in self.levels)
+        prefixes = [f"{name}=" * self.family.rows_are_settings for name, _ in self.levels]
+        pairs = zip(prefixes, self.levels, strict=True)
+        settings = ([prefix + label for label in level.labels] for prefix, level in pairs)
         return [", ".join(setting) for setting in itertools.product(*settings)]
 
     def describe_cell(self, row: int, column: int) -> str:

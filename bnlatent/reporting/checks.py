@@ -14,6 +14,8 @@ def check_text(result: Check) -> str:
     sections = ["\n".join([verdict, *(paragraph(each, "- ") for each in result.problems)])]
     if result.columns is not None:
         sections.append(frame_text(result.columns, most_rows=_MOST_COLUMNS))
+    if result.notes:
+        sections.append("\n".join(paragraph(note, "- ") for note in result.notes[:_MOST_COLUMNS]))
     if result.cost:
         rows, pieces, seconds, megabytes = result.cost
         scope = plural(rows, "row") if result.columns is not None else "a row without blanks"
@@ -28,6 +30,7 @@ def check_text(result: Check) -> str:
 def check_data(result: Check) -> dict[str, Any]:
     return {
         "problems": result.problems,
+        "notes": result.notes,
         "parameters": result.parameters,
         "columns": None if result.columns is None else result.columns.to_dict("index"),
         "cost": result.cost and result.cost._asdict(),

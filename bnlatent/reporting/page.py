@@ -12,9 +12,8 @@ from bnlatent.assessment.estimates import NOTES, by_cell
 from bnlatent.assessment.goodness import Goodness, goodness_of_fit
 from bnlatent.assessment.identification import identify_fit
 from bnlatent.assessment.information import Status
-from bnlatent.assessment.sampling_design import require_fit
 from bnlatent.data.writing import as_delimited, write_frame
-from bnlatent.learning.result import Fit
+from bnlatent.learning.result import Fit, require_fit
 from bnlatent.reporting.markup import picture, render
 from bnlatent.reporting.plots.climbing import convergence
 from bnlatent.reporting.plots.graph import graph
@@ -48,8 +47,7 @@ def report(
     cluster: as for standard errors.
     draws: of the simulation behind the residuals; 0 leaves them out.
     """
-    if not isinstance(fit, Fit):
-        require_fit(fit, "a report")
+    require_fit(fit)
     reasons: list[str] = []
 
     def attempt(subject: str, work: Callable[[], Any]) -> Any:
@@ -67,7 +65,7 @@ def report(
     goodness = attempt("tests of fit", lambda: goodness_of_fit(fit)) or Goodness()
     findings = [
         *_of_the_search(fit),
-        *_of_pairs(pairs),
+        *_of_pairs(pairs if goodness.degrees_of_freedom != 0 else None, fit),
         *_of_goodness(goodness),
         *_of_estimates(estimates),
         *reasons,
@@ -125,8 +123,11 @@ def _of_the_search(fit: Fit) -> Iterator[str]:
     yield from said
 
 
-def _of_pairs(pairs: pd.DataFrame | None) -> Iterator[str]:
-    if pairs is None or not pairs["p_value"].count():
+def _of_pairs(pairs: pd.DataFrame | None, fit: Fit) -> Iterator[str]:
+    if pairs is None or pairs.empty:
+        return
+    if not pairs["p_value"].count():
+        yield "No pair of nodes could be tested for dependence that the network leaves out."
         return
     wrong, tested = pairs[pairs["adjusted_p_value"] < _SIGNIFICANT], int(pairs["p_value"].count())
     if wrong.empty:
@@ -141,6 +142,8 @@ def _of_pairs(pairs: pd.DataFrame | None) -> Iterator[str]:
             f"{plural(tested, 'pair')} "
             f"of nodes, which can bias its estimates. The worst is {worst['a']} with {worst['b']}. "
             f"To mend it, {worst['remedy']}."
+        ) + " With so many, a hidden node may need more states." * (
+            len(wrong) > 4 and bool(fit.network.hidden)
         )
 
 
@@ -164,7 +167,7 @@ def _of_estimates(estimates: pd.DataFrame | None) -> Iterator[str]:
         nodes = estimates.index[estimates["note"] == NOTES[status]].get_level_values("node")
         if len(nodes):
             yield (
-                f"No interval is given for {plural(len(nodes), 'cell')} of "
+                f"No standard error is given for {plural(len(nodes), 'cell')} of "
                 f"{listing(nodes.unique())}: {NOTES[status]}."
             )
 

@@ -65,8 +65,20 @@ def notes(fit: Fit) -> list[str]:
         said[_MOST_FINDINGS:] = [f"{len(said) - _MOST_FINDINGS:,} more are in `findings`."]
     for rule in Rule:
         if nodes := [name for name, used in fit.labels.items() if used is rule]:
-            said.append(f"Labels of {listing(nodes)}: {rule.value}.")
+            example = _label_example(fit.network, nodes) if rule is Rule.ORDERED else ""
+            said.append(f"Labels of {listing(nodes)}: {rule.value}.{example}")
     return said
+
+
+def _label_example(network: Network, nodes: list[str]) -> str:
+    """Spelled out where the states have names that mean something."""
+    for name in (name for name in nodes if not network.states(name)[0].isdecimal()):
+        for child in (each for each in network.children[name] if network.states(each)):
+            return (
+                f" So {network.states(name)[0]} goes with {child}={network.states(child)[0]}; if "
+                "that is wrong, list the states of either in another order."
+            )
+    return ""
 
 
 def cautions(fit: Fit) -> list[str]:
@@ -75,7 +87,7 @@ def cautions(fit: Fit) -> list[str]:
     notes = [repr(found)] if found and not found.identified else []
     if notes and fit.has_prior:
         notes[0] += " As it is, the prior chooses among those values."
-    notes += fit.findings
+    notes += filter(None, [*fit.findings, fit.weights_doubt])
     if fit.tries > 4 and fit.hits == 1:
         notes.append("Only one try reached the best value, so a better one may exist. Try a seed.")
     return notes

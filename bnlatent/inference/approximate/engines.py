@@ -46,7 +46,7 @@ class Approximation:
         sizes = [f.cells.size for f in graph.factors] + np.diff(self.web.state_start).tolist()
         self.uses = len(graph.nodes) / len(self.layout.blocks)
         """How many nodes share a table, on average."""
-        self._largest, rows = max(sizes), len(self.weights)
+        self._largest, rows = max([1, *sizes]), len(self.weights)
         open_states = {
             key: 1 + (each.states - 1) * float((codes[key] == BLANK).mean())
             for key, each in graph.variables.items()
@@ -99,7 +99,7 @@ class Approximation:
                 )
                 bases[number], end = end, spans[-1][2].stop
             own, flows = np.append(logs, np.empty(end - len(logs))), np.zeros(end)
-            for leaf, slots, cells in (span for span in spans if span[1].start < span[1].stop):
+            for leaf, slots, cells in spans:
                 leaf.fill(theta, slots, own[cells].reshape(-1, leaf.size), True)
             np.maximum(own, LOG_ZERO, out=own)
             trials, hits = np.zeros((2, *effects.shape))
@@ -107,7 +107,7 @@ class Approximation:
             total = sweeps((self.web, given, scratch_for(self.web, self._largest)), rows)
             gathered = np.concatenate([flows[: len(logs)], trials.ravel(), hits.ravel()])
             statistics: dict[BlockId, Any] = {}
-            for leaf, slots, cells in (span for span in spans if span[1].start < span[1].stop):
+            for leaf, slots, cells in spans:
                 found = leaf.collect(theta, slots, flows[cells].reshape(-1, leaf.size))
                 statistics[leaf.block] = found + statistics.get(leaf.block, 0.0)
             return Expectation(total, gathered, statistics)

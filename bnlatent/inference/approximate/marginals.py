@@ -73,7 +73,7 @@ def approximate_posteriors(
 
 
 def impossible_error(network: Network, rows: Rows, index: pd.Index) -> BnlatentError:
-    start, stop, nodes = 0, len(rows), [name for name in network.order if not network[name].input]
+    start, stop, nodes = 0, len(rows), network.modelled
     while stop - start > 1:
         middle = (start + stop) // 2
         half = rows.take(slice(start, middle))

@@ -117,7 +117,7 @@ def weave(
         member_column=_flat([loom.column[key] for key in keys] for keys in blocks),
         member_stride=_flat([loom.stride[key] for key in keys] for keys in blocks),
         member_states=_flat([loom.size[key] for key in keys] for keys in blocks),
-        state_start=_starts(np.multiply(loom.joint, is_open, dtype=np.int64)),
+        state_start=_starts(size * room for size, room in zip(loom.joint, is_open, strict=True)),
         **of_factors,
         **of_maxima,
     )

@@ -11,7 +11,7 @@ from bnlatent.data.coding import code
 from bnlatent.inference import explaining
 from bnlatent.inference.parameters import find_cell
 from bnlatent.learning.model import Model
-from bnlatent.learning.result import Fit
+from bnlatent.learning.result import Fit, require_fit
 from bnlatent.network.network import Network
 from bnlatent.reporting.plots.canvas import GREY, axes, legend, look, plain
 
@@ -21,6 +21,7 @@ _CLOSE = 1e-3
 
 def convergence(fit: Fit, ax: Axes | None = None) -> Axes:
     """How far below the best value each run of the search was, iteration by iteration."""
+    require_fit(fit)
     ax, best = axes(ax), fit.history[-1]
 
     def draw(history: Any, **style: Any) -> Any:
@@ -54,7 +55,7 @@ def surface(
     """
     heights = explaining.surface(network, data, x, y, x_values, y_values, **reading)
     coded = code(network, data, quiet=True, **reading)
-    nodes = [name for name in network.order if not network[name].input]
+    nodes = network.modelled
     model = Model(coded.network, coded.rows.merged()[0], nodes, prune=False)
     path = [model.space.given()]
     for _ in range(iterations):

@@ -49,6 +49,8 @@ def profiles(
         raise BnlatentError("Name the node whose states are to be shown.")
     node = network[node or network.hidden[0]].name
     blocks = [b for b in network.blocks(network.children[node]) if b.family.rows_are_settings]
+    if not blocks:
+        raise BnlatentError(f"{node!r} has no child but noisy or logit ones. See their tables.")
     blocks = [b for b in blocks if b.family.holds_probabilities] or blocks
     lines = [line for block in blocks for line in _profile_lines(network, block, node)]
     if not 0 < len(lines) <= _MOST_LINES:
@@ -154,7 +156,7 @@ def _shares(network: Network, rows: Rows, name: str) -> Floats:
     """The part of the data behind each row of a node's table."""
     network = Network(map(network.untied, network))
     piece = next(each for each in separate_pieces(network, rows) if name in each.nodes)
-    model = Model(network, piece.rows(network, rows)[0], piece.nodes)
+    model = Model.of(network, rows, piece)
     reach = model.step(model.space.given()).reach - model.space.prior_reach
     counts = model.layout.table(reach, (name, "table"))[:, 0]
     return np.asarray(counts / counts.sum())
@@ -171,7 +173,7 @@ def images(
     names = spelled_out([nodes] if isinstance(nodes, str) else nodes, Place(()))
     blocks = [network.block(name) for name in names]
     height, width = shape or (math.isqrt(len(names)),) * 2
-    if height * width != len(names):
+    if not names or height * width != len(names):
         raise BnlatentError(
             f"{len(names):,} nodes make no image of {height} × {width}. Give shape=."
         )
