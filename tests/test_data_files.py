@@ -9,6 +9,7 @@ import pytest
 from cases import network
 
 import bnlatent as bl
+from bnlatent.data.writing import write_frame
 
 NET = network(smoker={"states": ["no", "yes"]}, grade={}, weight_kg={"family": "gaussian"})
 CLEAN = "smoker,grade,weight_kg,n\nyes,None,70.5,2\nno,high,,1.5\n,low,1081.25,1\n"
@@ -154,3 +155,15 @@ def test_slips_that_would_make_new_states_are_named(tmp_path, text, cause):
 def test_both_ways_to_write_an_accent_are_one_state(tmp_path):
     (tmp_path / "d.csv").write_text("a\ncaf\u00e9\ncafe\u0301\ntea\n", encoding="utf-8")
     assert bl.read_data(tmp_path / "d.csv", network(a={}))["a"].cat.codes.tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("columns", [["text"], ["number"], ["text", "number", "whole", "flag"]])
+@pytest.mark.parametrize("text", ["plain", 'a "b", c\nd'])
+def test_written_rows_read_back_in_pandas(tmp_path, columns, text):
+    cells = {"text": [text, None, "é"], "number": [0.1 + 0.2, None, 1e-30], "whole": [1, -2, 3]}
+    frame = pd.DataFrame({**cells, "flag": [True, False, True]})[columns]
+    write_frame(frame, tmp_path / "d.csv")
+    found = pd.read_csv(tmp_path / "d.csv")
+    pd.testing.assert_frame_equal(
+        found.fillna({"text": ""}), frame.fillna({"text": ""}), rtol=1e-14
+    )

@@ -95,7 +95,8 @@ def identify_fit(fit: Fit, cheaply: bool) -> Identification | None:
 def _design(fit: Fit) -> Rows | None:
     """A row of each kind, if the data has a few kinds of inputs and blanks that leave a gap."""
     network, rows = fit.network, fit.rows
-    if network.is_dynamic or fit.parameters > _CHEAP_PARAMETERS or len(rows) > _MOST_DESIGN_ROWS:
+    is_large = fit.parameters > _CHEAP_PARAMETERS or len(rows) > _MOST_DESIGN_ROWS
+    if network.is_dynamic or is_large or fit.whole_weight is not None:
         return None
     inputs = {name: codes for name, codes in rows.codes.items() if network[name].input}
     masks = {name: np.where(rows.seen(name), 0, BLANK) for name in rows.codes if name not in inputs}

@@ -17,7 +17,7 @@ from bnlatent.families.scored import COLLAPSED
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import posteriors
 from bnlatent.learning.findings import EMPTY_STATE, EQUAL_STATES
-from bnlatent.learning.fitting import fit_coded, require_weights
+from bnlatent.learning.fitting import data_notes, fit_coded, require_weights
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.piecewise import fit_rows
 from bnlatent.learning.result import Fit
@@ -71,8 +71,8 @@ def select(
                 row["lr_p_value"] = _ratio_test(smaller, fit, sized, bootstrap, monitor)
             table.append(row | {"converged": fit.converged, "notes": _notes(fit, row)})
             smaller = fit
-    if fit.weights_doubt:
-        warn(fit.weights_doubt)
+    for doubt in filter(None, [*data_notes(coded), fit.weights_doubt]):
+        warn(doubt)
     return pd.DataFrame(table, pd.Index(list(networks), name="states"))
 
 

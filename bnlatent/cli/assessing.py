@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common, fitting
+from bnlatent.cli import common, emitting, fitting, loading
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError, about
 
@@ -21,12 +21,12 @@ def identify(
     """Count the parameters that data can determine."""
     from bnlatent.reporting.text import paragraph
 
-    network = common.with_states_from(common.marked_network(source, hide), data, read)
+    network = loading.with_states_from(loading.marked_network(source, hide), data, read)
     with about(source):
         found = bl.identify(network)
     if as_json:
         keys = ("standard", "effective", "identified", "undetermined")
-        common.emit_json({key: getattr(found, key) for key in keys})
+        emitting.emit_json({key: getattr(found, key) for key in keys})
     else:
         click.echo(paragraph(repr(found)))
 
@@ -54,18 +54,18 @@ def select(
     **given: Any,
 ) -> None:
     """Fit several numbers of states of a hidden NODE, and tabulate the criteria."""
-    common.check_table_output(output, source, data)
-    network = common.network_from(source)
-    hidden = common.node_names(network, hide)
+    emitting.check_table_output(output, source, data)
+    network = loading.network_from(source)
+    hidden = loading.node_names(network, hide)
     choices = [node or named] if node or named else [*dict.fromkeys(network.hidden + hidden)]
     if len(choices) != 1:
         raise BnlatentError("Name the hidden node whose number of states is in question.")
     counts, cells = _numbers(states), read(data, network)
     with about(data):
         table = bl.select(network, cells, str(choices[0]), counts, hidden=hidden, **given)
-    common.emit_table(table, output, as_json, decimals=3)
+    emitting.emit_table(table, output, as_json, decimals=3)
     if not as_json:
-        best = int(table.index[table["bic"].argmin()])
+        best = int(table.index.to_numpy()[table["bic"].argmin()])
         hint = " That is the most that were tried, so try more." * (
             best == max(counts) > min(counts)
         )
@@ -103,15 +103,15 @@ def report(
     """Fit a network, and write a page of findings, tables and pictures."""
     from bnlatent.reporting.text import paragraph
 
-    common.check_output(output, source, data)
+    emitting.check_output(output, source, data)
     for name in ("estimates", "residuals", "patterns") if tables and Path(tables).is_dir() else ():
-        common.check_output(f"{tables}/{name}.csv", data)
-    result = fit_to(common.network_from(source), data)
+        emitting.check_output(f"{tables}/{name}.csv", data)
+    result = fit_to(loading.network_from(source), data)
     fitting.exit_if_interrupted(result)
     seed = result.options.seed or 0
     findings = bl.report(result, output, tables=tables, cluster=cluster, draws=draws, seed=seed)
     if as_json:
-        common.emit_json({"findings": findings})
+        emitting.emit_json({"findings": findings})
     else:
         click.echo("\n".join(paragraph(finding, "- ") for finding in findings))
     click.echo(f"Wrote {output}", err=True)
@@ -136,11 +136,11 @@ def diff(
     **reading: Any,
 ) -> None:
     """Compare two networks' tables row by row, the largest change first."""
-    common.check_table_output(output, first, second, data or first)
-    a, b = (common.marked_network(each, hide) for each in (first, second))
+    emitting.check_table_output(output, first, second, data or first)
+    a, b = (loading.marked_network(each, hide) for each in (first, second))
     table = bl.diff(a, b, read(data, a) if data else None, **reading)
     for name, states in table.attrs["states"].items():
         if moved := [f"{new} is taken for {old}" for old, new in states.items() if old != new]:
             click.echo(f"In {second}, node {name}: {', '.join(moved)}.", err=True)
     table = table.sort_values("distance", ascending=False, kind="stable")
-    common.emit_table(table, output, as_json, most_rows=top)
+    emitting.emit_table(table, output, as_json, most_rows=top)

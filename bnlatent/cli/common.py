@@ -1,19 +1,15 @@
-"""What the commands share: options, loading, output and errors."""
+"""The group of commands, its handling of errors, and the options that commands share."""
 
 import functools
-import json
-import math
-import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
 import bnlatent as bl
-from bnlatent.support.errors import BnlatentError, BnlatentWarning, about, require_dask
-from bnlatent.support.files import suffix_of
+from bnlatent.support.errors import BnlatentError, BnlatentWarning, require_dask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -143,113 +139,3 @@ def scheduler(command: Any) -> Any:
 
 def output(meaning: str) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=click.Path(dir_okay=False), help=meaning)
-
-
-def node_names(network: "Network", given: Iterable[str]) -> list[str]:
-    """An option may be repeated, or hold names with commas between them."""
-    return [name for text in given for name in ([text] if text in network else text.split(","))]
-
-
-def is_example(argument: str) -> bool:
-    path = Path(argument)
-    return not path.is_file() and not path.suffix and path.name == argument
-
-
-def network_from(argument: str, encoding: str = "utf-8") -> "Network":
-    return bl.example(argument) if is_example(argument) else bl.load(argument, encoding)
-
-
-def marked_network(argument: str, hide: Iterable[str] = (), encoding: str = "utf-8") -> "Network":
-    from bnlatent.data.coding import marked
-
-    network = network_from(argument, encoding)
-    return marked(network, node_names(network, hide))
-
-
-def with_states_from(network: "Network", data: str | None, read: Reader) -> "Network":
-    if data is None:
-        return network
-    from bnlatent.data.coding import code
-
-    cells = read(data, network)
-    with about(data):
-        return code(network, cells, quiet=True).network
-
-
-def labelled_networks(arguments: Iterable[str], hide: Iterable[str] = ()) -> "dict[str, Network]":
-    """Networks under their files' names. `hide` applies to those that have the node."""
-    from bnlatent.data.coding import marked
-
-    paths = list(arguments)
-    stems = [Path(path.removesuffix(".gz")).stem for path in paths]
-    labels = stems if len(set(stems)) == len(set(paths)) else paths
-    networks = {label: network_from(path) for label, path in zip(labels, paths, strict=True)}
-    for label, network in list(networks.items()):
-        names = node_names(network, hide)
-        anywhere = {name for name in names if any(name in each for each in networks.values())}
-        networks[label] = marked(network, [n for n in names if n in network or n not in anywhere])
-    return networks
-
-
-def check_output(path: str | None, *sources: str) -> None:
-    """Refuse before any long work an output that could not be written, or would destroy data."""
-    if path is None:
-        return
-    if not Path(path).absolute().parent.is_dir():
-        raise BnlatentError(f"{path}: cannot be written: its folder does not exist.")
-    for source in sources:
-        if Path(path).exists() and Path(source).exists() and Path(path).samefile(source):
-            raise BnlatentError(f"{path} is also an input of this command. Choose another output.")
-
-
-def save_network(network: "Network", path: str, source: str) -> None:
-    """A GeNIe file that is written back keeps its names, comments and layout."""
-    like = None
-    if suffix_of(path) == suffix_of(source) == ".xdsl":
-        from bnlatent.formats.genie_updating import difference
-
-        like = None if difference(network, bl.load(source)) else source
-    bl.save(network, path, like)
-
-
-def check_table_output(path: str | None, *sources: str) -> None:
-    if path is not None:
-        from bnlatent.data.writing import check_suffix
-
-        check_output(path, *sources)
-        check_suffix(path)
-
-
-def emit_table(table: "pd.DataFrame", path: str | None, as_json: bool, **style: Any) -> None:
-    """A table of results is shown whether or not it is also saved."""
-    from bnlatent.reporting.text import frame_text
-
-    if path or as_json:
-        emit_frame(table.reset_index(allow_duplicates=True), path, as_json)
-    if not as_json:
-        click.echo(frame_text(table, **style))
-
-
-def emit_frame(frame: "pd.DataFrame", path: str | None, as_json: bool) -> None:
-    from bnlatent.data.writing import as_delimited, write_frame
-
-    if path:
-        write_frame(frame, path)
-        click.echo(f"Wrote {len(frame):,} rows to {path}", err=True)
-    if as_json:
-        emit_json(frame.astype(object).where(frame.notna(), None).to_dict("records"))
-    elif not path:
-        sys.stdout.write(as_delimited(frame))
-
-
-def emit_json(content: Any) -> None:
-    click.echo(json.dumps(_finite(content), indent=2, ensure_ascii=False, default=str))
-
-
-def _finite(content: Any) -> Any:
-    """JSON has no NaN or infinity."""
-    if isinstance(content, dict):
-        return {key: _finite(value) for key, value in content.items()}
-    if isinstance(content, list | tuple):
-        return [_finite(value) for value in content]
-    return None if isinstance(content, float) and not math.isfinite(content) else content

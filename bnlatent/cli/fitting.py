@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common
+from bnlatent.cli import common, emitting, loading
 from bnlatent.inference.methods import METHODS
 from bnlatent.support.errors import BnlatentError, about
 
@@ -50,13 +50,13 @@ def fitter(command: Any) -> Any:
         def fit_to(network: "Network", path: str) -> "Fit":
             from bnlatent.data.coding import marked
 
-            hidden, observed = (common.node_names(network, names) for names in (hide, observe))
+            hidden, observed = (loading.node_names(network, names) for names in (hide, observe))
             for name, _, count in (text.rpartition("=") for text in states):
                 if not name or not count.isdecimal():
                     raise BnlatentError("Write --states as NODE=NUMBER, such as class=3.")
                 network = marked(network, hidden).with_states(name, int(count))
             network = network if confidence is None else network.with_confidence(confidence)
-            common.check_output(settings.get("checkpoint"), path)
+            emitting.check_output(settings.get("checkpoint"), path)
             cells = read(path, network, may_be_large=True)
             with about(path):
                 return bl.fit(network, cells, hidden=hidden, observed=observed, **settings)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common, fitting
+from bnlatent.cli import common, emitting, fitting, loading
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError, about
 
@@ -31,21 +31,21 @@ def fit(
     from bnlatent.reporting.summary import figures, tables_text
     from bnlatent.reporting.text import frame_text
 
-    common.check_output(output, data)
+    emitting.check_output(output, data)
     writer = writer_for(output or "")
-    network = common.network_from(source)
+    network = loading.network_from(source)
     if writer != "yaml_file" and (
         network.is_dynamic or any(n.is_numeric for n in network.declared())
     ):
         raise BnlatentError(f"{output}: only YAML can hold sequences and numeric nodes.")
     result = fit_to(network, data)
     if output:
-        common.save_network(result.network, output, source)
+        emitting.save_network(result.network, output, source)
     is_wanted = (intervals or cluster) and not result.interrupted
     table = result.intervals(cluster=cluster) if is_wanted else None
     if as_json:
         more = {} if table is None else {"intervals": table.reset_index().to_dict("records")}
-        common.emit_json(figures(result) | more)
+        emitting.emit_json(figures(result) | more)
     else:
         shown = tables_text(result.network) if table is None else frame_text(table)
         click.echo(f"{result.summary()}\n\n{shown}")
@@ -82,12 +82,12 @@ def compare(
 
     if data is None and len(networks) > 1 and SUFFIXES & {*Path(networks[-1].lower()).suffixes}:
         networks, data = networks[:-1], networks[-1]
-    common.check_table_output(output, *networks, data or networks[0])
-    named = common.labelled_networks(networks, hide)
+    emitting.check_table_output(output, *networks, data or networks[0])
+    named = loading.labelled_networks(networks, hide)
     if data is None:
         table = bl.compare(named)
     else:
         cells = read(data, next(iter(named.values())))
         with about(data):
             table = bl.compare(named, cells, **given)
-    common.emit_table(table, output, as_json, decimals=2)
+    emitting.emit_table(table, output, as_json, decimals=2)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common
+from bnlatent.cli import common, emitting, loading
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError
 
@@ -28,15 +28,15 @@ def count(
     """Count parameters, and say what a smaller network assumes."""
     from bnlatent.reporting.counts import counts_data, counts_text
 
-    named = common.labelled_networks(networks, hide)
+    named = loading.labelled_networks(networks, hide)
     for label, network in list(named.items()):
-        named[label] = network = common.with_states_from(network, data, read)
+        named[label] = network = loading.with_states_from(network, data, read)
         if without_hidden and network.hidden:
             named[f"{label} direct"] = bl.without_hidden(network)
             named[f"{label} exact"] = bl.without_hidden(network, exact=True)
     if as_json:
         entries = counts_data(named, grow)
-        common.emit_json(entries if len(entries) > 1 else entries[0])
+        emitting.emit_json(entries if len(entries) > 1 else entries[0])
     else:
         click.echo(counts_text(named, grow))
 
@@ -52,9 +52,9 @@ def examples(name: str | None, as_json: bool) -> None:
     files = example_files()
     networks = {each: bl.example(each) for each in ([name] if name else files)}
     if as_json and name:
-        common.emit_json(networks[name].to_dict())
+        emitting.emit_json(networks[name].to_dict())
     elif as_json:
-        common.emit_json([{"name": key, "title": each.name} for key, each in networks.items()])
+        emitting.emit_json([{"name": key, "title": each.name} for key, each in networks.items()])
     elif name:
         click.echo(files[name].read_text(encoding="utf-8"), nl=False)
     else:
@@ -76,8 +76,8 @@ def convert(
     path = target or output
     if not path or (target and output):
         raise BnlatentError("Name one file to write, such as network.yaml.")
-    common.check_output(path, source)
-    common.save_network(common.marked_network(source, hide, encoding), path, source)
+    emitting.check_output(path, source)
+    emitting.save_network(loading.marked_network(source, hide, encoding), path, source)
 
 
 @main.command()
@@ -105,10 +105,10 @@ def check(
     try:
         network = (
             bl.example(source)
-            if common.is_example(source)
+            if loading.is_example(source)
             else load_listing_problems(source, "utf-8", of_network)
         )
-        hidden, observed = (common.node_names(network, names) for names in (hide, observe))
+        hidden, observed = (loading.node_names(network, names) for names in (hide, observe))
         if data is None:
             result = bl.check(marked(network, hidden, observed))
         else:
@@ -122,7 +122,7 @@ def check(
     if result.problems:
         result.cost = None
     if as_json:
-        common.emit_json(check_data(result))
+        emitting.emit_json(check_data(result))
     else:
         click.echo(check_text(result))
     if result.problems:

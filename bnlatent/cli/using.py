@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common, fitting
+from bnlatent.cli import common, emitting, fitting, loading
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError, about
 
@@ -56,9 +56,9 @@ def predict(
     from bnlatent.inference.methods import Method
     from bnlatent.reporting.predictions import forecasts, with_predictions
 
-    common.check_table_output(output, source, data)
-    network, how = common.network_from(source), Method(method, draws, seed)
-    hidden, observed, asked = (common.node_names(network, each) for each in (hide, observe, nodes))
+    emitting.check_table_output(output, source, data)
+    network, how = loading.network_from(source), Method(method, draws, seed)
+    hidden, observed, asked = (loading.node_names(network, each) for each in (hide, observe, nodes))
     asked = asked or list(dict.fromkeys([*network.hidden, *hidden]))
     with about(source):
         network.require_tables()
@@ -90,7 +90,7 @@ def predict(
     if forecast is None and not impute and cells.isna().any(axis=None):
         # Codes for blanks go back as they were typed.
         frame = pd.concat([read(data, network, True), frame.iloc[:, cells.shape[1] :]], axis=1)
-    common.emit_frame(frame, output, as_json)
+    emitting.emit_frame(frame, output, as_json)
 
 
 @main.command()
@@ -115,7 +115,7 @@ def query(
     """Give the probability of each state of NODE, given the states of other nodes."""
     from bnlatent.reporting.text import frame_text
 
-    network, values = common.network_from(source), {}
+    network, values = loading.network_from(source), {}
     for text in (*evidence, *given):
         cuts = [at for at, letter in enumerate(text) if letter == "="]
         if not cuts:
@@ -133,13 +133,13 @@ def query(
         for note in notes(result):
             click.echo(f"Note: {note}", err=True)
         resampled = bl.bootstrap(result, draws, seed=result.options.seed or 0, cluster=cluster)
-        common.emit_table(resampled.query(node, values), None, as_json)
+        emitting.emit_table(resampled.query(node, values), None, as_json)
         return
     fitting.refuse_options("--data", "draws", "cluster")
     with about(source):
         answer = bl.query(network, node, values)
     if as_json:
-        common.emit_json(answer.to_dict())
+        emitting.emit_json(answer.to_dict())
     else:
         click.echo(frame_text(answer.to_frame()))
 
@@ -171,10 +171,10 @@ def sample(
 ) -> None:
     """Draw rows from a network."""
 
-    common.check_table_output(output, source, inputs or source)
-    network = common.marked_network(source, hide)
+    emitting.check_table_output(output, source, inputs or source)
+    network = loading.marked_network(source, hide)
     size = next((n for n in (rows, count) if n is not None), None if inputs else 1000)
     given = read(inputs, network) if inputs else None
     with about(inputs or source):
         frame = bl.sample(network, size, seed, missing, keep_hidden, inputs=given, steps=steps)
-    common.emit_frame(frame, output, as_json)
+    emitting.emit_frame(frame, output, as_json)

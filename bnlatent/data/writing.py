@@ -49,7 +49,10 @@ def as_delimited(frame: pd.DataFrame, separator: str = ",") -> str:
     header, arrays = io.StringIO(), []
     writer = csv.writer(header, delimiter=separator, lineterminator="\n")
     writer.writerow(_defused(str(name)) for name in frame.columns)
-    is_alone = needs_quotes = frame.shape[1] == 1  # or a blank would be an empty line
+    # In a single column, a blank without quotes would be an empty line.
+    is_alone = needs_quotes = frame.shape[1] == 1 and bool(
+        (frame.isna() | frame.eq("")).any(axis=None)
+    )
     for _, column in frame.items():
         if column.dtype.kind in "iuf" and not is_alone:
             arrays.append(pa.array(column, from_pandas=True))

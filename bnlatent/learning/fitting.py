@@ -118,8 +118,12 @@ def _with_empty_hidden(source: "Coded | Partitions") -> tuple[Network, list[str]
     return source.network.changed({name: {"hidden": True} for name in empty}), [note] * bool(empty)
 
 
+def data_notes(coded: Coded) -> list[str]:
+    return [*_with_empty_hidden(coded)[1], *doubts.unused_counts(coded)]
+
+
 def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
-    network, notes = _with_empty_hidden(coded)
+    network, notes = _with_empty_hidden(coded)[0], data_notes(coded)
     usable = usable_places(network, coded.rows)
     rows = coded.rows.take(usable)
     if options.sampling_weights:
@@ -136,7 +140,6 @@ def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
         raise impossible_row_error(failure.network, rows, index, "the starting tables") from None
     positions = coded.steps.sources[usable] if coded.steps else usable
     source = Source(coded.columns.frame.copy(deep=False), positions)
-    notes += doubts.unused_counts(coded)
     if options.method == "exact":
         notes += doubts.moved_zeros(coded, result.network)
     return replace(result, findings=notes + result.findings, source=source)

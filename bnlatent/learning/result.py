@@ -88,7 +88,7 @@ class Fit:
             return ""
         return (
             f"The weights are not whole, yet AIC and BIC take them as {self.n:,.0f} cases. For a "
-            "survey's weights, use sampling_weights=True (--sampling-weights)."
+            "survey's weights, fit with sampling_weights=True (--sampling-weights)."
         )
 
     @property
