@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from test_reference import hui_walter
 
 import bnlatent as bl
+from bnlatent.assessment import information
 
 
 def test_hui_walter(published):
@@ -199,3 +200,13 @@ def test_statistics_are_matched_by_label(heart, patients):
         .equals(draws.interval(rates))
     )
     assert len(draws.interval(lambda net: net.table("fatigue"))) == 4
+
+
+@pytest.mark.parametrize("name", ["categorical", "gaussian shared full", "logit", "binomial"])
+def test_scores_by_unit_and_by_direction_agree(name, monkeypatch):
+    data = CASES[name].data(600)
+    fit, found = bl.fit(CASES[name].network(), data, 1 + data.index % 3, starts=1), []
+    for cost in (0, 1e9):
+        monkeypatch.setattr(information, "_UNIT_SECONDS", cost)
+        found.append(fit.intervals(cluster=data.index % 70)["standard_error"])
+    assert_allclose(*found, rtol=1e-3)

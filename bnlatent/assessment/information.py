@@ -4,6 +4,7 @@ The information is the change in the exact gradient over small moves. Estimates 
 held where they are, since the normal approximation fails there.
 """
 
+import itertools
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -26,6 +27,7 @@ _FEW_CASES = 0.01
 _STEP = 1e-4  # of what one case could tell
 _LEAST_SHARE = 1e-6  # of the information in complete data
 _INVOLVED = 1e-3
+_UNIT_SECONDS = 2e-4
 _MOST_SCORES = 2**25
 
 
@@ -149,8 +151,18 @@ class Information:
         return np.asarray((products - np.outer(totals, totals) / count) * count / (count - 1))
 
     def _scores(self, rows: Rows, units: Ints) -> Floats:
-        """(direction, unit): the slope of each unit's weighted log-likelihood."""
+        """(direction, unit): the slope of each unit's weighted log-likelihood.
+
+        It takes an E-step for each unit or a sweep for each direction, whichever are fewer.
+        """
         network, theta = self._model.network, self._step.theta
+        sweeps = len(self._tangents) * self._model.step_seconds * len(rows) / len(self._rows)
+        if (units.max() + 1) * _UNIT_SECONDS < sweeps:
+            order = np.argsort(units, kind="stable")
+            engine = Engine(FactorGraph(network, rows.take(order), self._piece.nodes))
+            edges = itertools.pairwise([0, *np.bincount(units).cumsum().tolist()])
+            found = (engine.expect_in(theta, slice(*pair)) for pair in edges)
+            return np.array([self._tangents.slopes(theta, each) for each in found]).T
         merged, places = self._piece.rows(network, rows)
         engine = Engine(FactorGraph(network, merged, self._piece.nodes))
         here, scores = engine.row_log_likelihoods(theta, keep_plan=True), []
