@@ -4,6 +4,7 @@ import json
 import os
 import signal
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -128,3 +129,14 @@ def test_a_folder_on_the_command_line(run):
     expected = bl.posterior(bl.load("fit.yaml"), data.mask(data == 99), "c")
     assert_allclose(pd.read_parquet("out")["P(c=1)"], expected["1"])
     assert "is a directory" in run("predict", "fit.yaml", "rows", "-o", "out").stderr
+
+
+def test_a_checkpoint_and_no_files_left_behind(heart, patients, tmp_path):
+    scratch, parts = tmp_path / "scratch", dd.from_pandas(patients, 3)
+    scratch.mkdir()
+    with dask.config.set({"temporary-directory": str(scratch)}):
+        first = bl.fit(heart, parts, max_iter=6, checkpoint=tmp_path / "c.yaml")
+        second = bl.fit(heart, parts, checkpoint=tmp_path / "c.yaml")
+    assert first.log_likelihood < second.log_likelihood
+    assert_same(second, bl.fit(heart, patients), within=1e-4)
+    assert not list(scratch.iterdir())

@@ -1,6 +1,8 @@
 """A Dask DataFrame, coded partition by partition where each one lives."""
 
+import shutil
 import tempfile
+import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -64,9 +66,12 @@ class Partitions:
         require_whole_sequences(frame, sequence)
         self.network = _agreed(marked(network, (), observed), frame, as_names(hidden), observed)
         is_cluster = "distributed" in type(getattr(get_scheduler(), "__self__", None)).__module__
-        place = dask.config.get("temporary-directory", None)
-        self._scratch = None if is_cluster else tempfile.TemporaryDirectory("", "bnlatent-", place)
-        self.folder = self._scratch.name if self._scratch else None
+        self.folder: str | None = None
+        if not is_cluster:
+            self.folder = tempfile.mkdtemp(
+                "", "bnlatent-", dask.config.get("temporary-directory", None)
+            )
+            weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         names = [c for n in self.network.declared() if not n.hidden for c in n.columns]
         names += [n.family.extra_column for n in self.network.declared() if n.family.extra_column]
         names += [each for each in (weights, sequence, time) if isinstance(each, str)]
