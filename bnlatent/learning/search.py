@@ -15,6 +15,7 @@ _LEAST_SECONDS, _FREE_SECONDS = 0.08, 1.0
 _LONG_SECONDS = 30.0
 _MOST_STEPS = 1500
 _ROUND_STEPS = 450
+_VAST_SECONDS = 0.2
 _CUT_SECONDS = 80e-6
 _MOST_ROUNDS = 4
 _LAP = 30
@@ -51,7 +52,9 @@ def search(
         )
     else:
         least, most = _LEAST_SECONDS, _allowance(model, _MOST_STEPS, _FREE_SECONDS)
-        if not options.thorough:
+        # Moves could visit only a few of a vast model's hidden nodes, so they are not worth long.
+        is_vast = model.approximation and model.step_seconds > _VAST_SECONDS
+        if is_vast or not options.thorough:
             least, most = model.step_seconds, _allowance(model, _ROUND_STEPS, 0)
         found = explorer.explore(first if is_given else None, least, most)
     found.run.advance()
