@@ -63,3 +63,18 @@ def test_a_genie_file_that_is_written_back_keeps_its_dress(run, reference, name)
     old, new = (ElementTree.parse(path) for path in (source, Path("new.xdsl")))
     assert len({ElementTree.tostring(each.find("extensions")) for each in (old, new)}) == 1
     assert [s.attrib for s in old.iter("state")] == [s.attrib for s in new.iter("state")]
+
+
+def test_a_superscript_is_not_its_digit():
+    fit = bl.fit(network(a={}), pd.DataFrame({"a": ["102", "10²", "x"]}))
+    assert len(fit.network.states("a")) == 3
+
+
+def test_a_query_refuses_options_that_it_would_ignore(run):
+    assert "no node 'nosuch'" in run("query", "heart-truth", "condition", "--hide", "nosuch").stderr
+    assert "needs --data" in run("query", "heart-truth", "condition", "--observe", "x").stderr
+
+
+def test_other_columns_are_written_back_whatever_they_hold(run):
+    bl.sample(bl.example("heart-truth"), 2).assign(tags=[[1, 2], [3]]).to_parquet("d.parquet")
+    assert ",[1 2]," in run("predict", "heart-truth", "d.parquet").stdout

@@ -27,9 +27,12 @@ def network_from(argument: str, encoding: str = "utf-8") -> "Network":
 
 
 def marked_network(argument: str, hide: Iterable[str] = (), encoding: str = "utf-8") -> "Network":
+    return hiding(network_from(argument, encoding), hide)
+
+
+def hiding(network: "Network", hide: Iterable[str]) -> "Network":
     from bnlatent.data.coding import marked
 
-    network = network_from(argument, encoding)
     return marked(network, node_names(network, hide))
 
 

@@ -135,7 +135,8 @@ def query(
         resampled = bl.bootstrap(result, draws, seed=result.options.seed or 0, cluster=cluster)
         emitting.emit_table(resampled.query(node, values), None, as_json)
         return
-    fitting.refuse_options("--data", "draws", "cluster")
+    fitting.refuse_options("--data", "draws", "cluster", "observe")
+    network = loading.hiding(network, click.get_current_context().params["hide"])
     with about(source):
         answer = bl.query(network, node, values)
     if as_json:

@@ -59,7 +59,7 @@ def _texts(values: Iterable[Any]) -> list[str]:
 
 
 def folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", text).split()).casefold()
 
 
 def is_missing(text: str) -> bool:

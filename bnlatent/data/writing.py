@@ -57,9 +57,8 @@ def as_delimited(frame: pd.DataFrame, separator: str = ",") -> str:
         if column.dtype.kind in "iuf" and not is_alone:
             arrays.append(pa.array(column, from_pandas=True))
             continue
-        positions, texts, _ = distinct_values(
-            column.astype("string") if column.dtype.kind in "bMm" else column
-        )
+        is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+        positions, texts, _ = distinct_values(column if is_categorical else column.astype("string"))
         needs_quotes = needs_quotes or not {separator, *'"\r\n'}.isdisjoint("".join(texts))
         values = pa.array([*map(_defused, texts), "" if is_alone else None], pa.large_string())
         arrays.append(values.take(positions.astype(np.intp) % len(values)))

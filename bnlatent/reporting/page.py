@@ -115,7 +115,9 @@ def _of_the_search(fit: Fit) -> Iterator[str]:
             f"The fit converged, and {fit.hits} of {fit.tries} independent tries found this "
             "optimum."
         )
-    if found is None:
+    if fit.elbo is not None:
+        yield "Whether data can determine all the parameters is not checked for an approximate fit."
+    elif found is None:
         yield "The network is too large to check whether data can determine all its parameters."
     said = notes(fit)
     if found and not any(repr(found) in note for note in said):
