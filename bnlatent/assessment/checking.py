@@ -73,7 +73,7 @@ def check(network: Network, data: pd.DataFrame | None = None, **reading: Any) ->
 
 def _add_impossible_rows(result: Check, coded: Coded) -> None:
     network, blocks = coded.network, coded.network.blocks()
-    if any(block.stated and (block.knowledge.upper == 0).any() for block in blocks):
+    if any(block.has_fixed_zeros for block in blocks):
         allowed = generic_network(network, generator(0))
         if rows := impossible_rows(allowed, coded.rows, coded.labels):
             result.problems.append(

@@ -127,7 +127,7 @@ class _ArcScores:
                 self.rarity[span] = 0.5 - abs(self._centres[span] - 0.5)
                 spread = pd.Series(self._centres[span] ** 0.5)
             self._units[span] = spread.where(spread > 0, 1)
-        mean = rows.weights.mean() if fit.options.sampling_weights or not rows.has_counts else 1.0
+        mean = 1.0 if fit.counts_cases else rows.weights.mean()
         self._size = float(np.sqrt(rows.weights.sum() * mean))
 
     def cells(self, pair: _Pair) -> tuple[slice, slice]:
@@ -166,9 +166,8 @@ class _ArcScores:
         for name, twin in twins.items():
             if twin in numbers:
                 found[twin] = expected_values(network, rows, twin, every, found[twin])
-            elif (
-                name in self._certain
-            ):  # its twin would copy it, so the rest of the row predicts it
+            elif name in self._certain:
+                # Its twin would copy it, so the rest of the row predicts it.
                 others = replace(rows, codes={n: c for n, c in rows.codes.items() if n != name})
                 found[twin] = posteriors(network, others, {name: None}, None)[name]
             expected[:, self._spans[name]] = found[twin]

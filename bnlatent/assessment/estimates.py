@@ -15,7 +15,7 @@ from bnlatent.assessment.tangents import MOST_DIRECTIONS
 from bnlatent.inference.pieces import separate_pieces
 from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.network.network import Network
-from bnlatent.network.node import Block, BlockId, labelled
+from bnlatent.network.node import Block, labelled
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing, warn
 
@@ -37,7 +37,6 @@ class _Errors:
         found = separate_pieces(fit.network, fit.rows)
         self._pieces = {name: piece for piece in found for name in piece.nodes}
         self._information: dict[str, Information] = {}
-        self._undetermined: dict[BlockId, Any] | None = None
 
     def of(self, fit: Fit, owner: str) -> Information:
         piece = self._pieces[owner]
@@ -45,12 +44,11 @@ class _Errors:
             found = Information(fit, piece)
             # Estimates that are held on a boundary can hide a ridge from the information.
             if piece.hidden and not found.has_prior and (found.status == Status.BOUNDARY).any():
-                if self._undetermined is None:
-                    identified = identify_fit(fit, cheaply=False)
-                    self._undetermined = identified.cells if identified else {}
+                identified = identify_fit(fit, cheaply=False)
+                cells = identified.cells if identified else {}
                 marks = np.zeros(found.layout.size, bool)
-                for key in found.layout.blocks.keys() & self._undetermined.keys():
-                    found.layout.table(marks, key)[:] = self._undetermined[key]
+                for key in found.layout.blocks.keys() & cells.keys():
+                    found.layout.table(marks, key)[:] = cells[key]
                 found.set_aside(marks, (Status.ESTIMATED, Status.BOUNDARY))
             self._information[piece.nodes[0]] = found
         return self._information[piece.nodes[0]]

@@ -65,7 +65,7 @@ def goodness_of_fit(fit: Fit, *, draws: int = 0, seed: int = 0) -> Goodness:
     p_value = None
     if freedom <= 0:
         notes.append("The model has as many parameters as the table allows, so nothing is tested.")
-    elif fit.options.sampling_weights or not fit.rows.has_counts:
+    elif not fit.counts_cases:
         notes.append("The weights are not counts, so G² has no p-value. See the residuals.")
     elif draws:
         p_value = _simulated_p_value(fit, g_squared, draws, seed)

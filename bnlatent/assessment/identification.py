@@ -9,6 +9,7 @@ import itertools
 import math
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -77,6 +78,10 @@ def identify(network: Network, *, steps: int = STEPS, seed: int = 0) -> Identifi
     return _identify(network, steps, seed, _MOST_WORK)
 
 
+_FOUND: "WeakKeyDictionary[Fit, dict[float, Identification | None]]" = WeakKeyDictionary()
+"""By the work allowed. A summary, errors, a test of fit and a report all ask for it."""
+
+
 def identify_fit(fit: Fit, cheaply: bool) -> Identification | None:
     """None where the check would take too long."""
     network, rows = fit.network, fit.rows
@@ -84,12 +89,14 @@ def identify_fit(fit: Fit, cheaply: bool) -> Identification | None:
         return None
     if cheaply and (fit.parameters > _CHEAP_PARAMETERS or len(network.nodes) > _CHEAP_NODES):
         return None
-    longest = int(np.bincount(rows.cases).max()) if network.is_dynamic else 1
-    try:
-        most_work = _CHEAP_WORK if cheaply else _MOST_WORK
-        return _identify(network, min(longest, STEPS), 0, most_work, _design(fit))
-    except BnlatentError:
-        return None
+    found, most_work = _FOUND.setdefault(fit, {}), _CHEAP_WORK if cheaply else _MOST_WORK
+    if not found.get(_CHEAP_WORK) and most_work not in found:
+        longest = int(np.bincount(rows.cases).max()) if network.is_dynamic else 1
+        try:
+            found[most_work] = _identify(network, min(longest, STEPS), 0, most_work, _design(fit))
+        except BnlatentError:
+            found[most_work] = None
+    return found.get(_CHEAP_WORK) or found[most_work]
 
 
 def _design(fit: Fit) -> Rows | None:
@@ -116,16 +123,17 @@ def _identify(
 ) -> Identification:
     standard, rng = count(network).total, generator(seed)
     # A fixed zero can leave a row of any table out of reach.
-    has_zeros = any(b.stated and (b.knowledge.upper == 0).any() for b in network.blocks())
+    has_zeros = any(block.has_fixed_zeros for block in network.blocks())
     seen = {name: np.zeros(1, np.int8) for name in network if not network[name].hidden}
-    sizes = {
-        piece.nodes[0]: (piece, _parameters(network, piece))
-        for piece in separate_pieces(network, Rows(np.ones(1), seen))
-        if has_zeros or network.is_dynamic or not piece.is_complete
-    }
     if design is not None:  # blanks join the pieces
-        sizes = {network.modelled[0]: (Piece(network.modelled, network.hidden, False), standard)}
-    waiting = [(piece, size) for piece, size in sizes.values() if size]
+        pieces = [Piece(network.modelled, network.hidden, False)]
+    else:
+        pieces = [
+            piece
+            for piece in separate_pieces(network, Rows(np.ones(1), seen))
+            if has_zeros or network.is_dynamic or not piece.is_complete
+        ]
+    waiting = [(piece, size) for piece in pieces if (size := _parameters(network, piece))]
     for piece, size in (each for each in waiting if each[1] > MOST_DIRECTIONS):
         raise BnlatentError(
             f"{listing(piece.nodes, 4)} have {size:,} parameters that bear on each other, and "

@@ -77,10 +77,10 @@ class Information:
                 table[(table == 0) & ((table == 0).sum(axis=1) == 1)[:, None]] = Status.BOUNDARY
         return status, gaps
 
-    def _complete(self, move: Floats) -> Floats:
+    def _complete(self, chart: Chart, move: Floats) -> Floats:
         """A move times the information that complete data would hold."""
         step, is_probability = self._step, self._model.space.is_probability
-        in_roots = Chart(self._model, step).weighed(step, move) if not is_probability.all() else 0
+        in_roots = chart.weighed(step, move) if not is_probability.all() else 0
         shares = move * step.reach / np.maximum(step.theta, 1e-300)
         return self._tangents.along(np.where(is_probability, shares, in_roots))
 
@@ -93,8 +93,8 @@ class Information:
 
     def _invert(self, gaps: Floats) -> None:
         tangents, theta = self._tangents, self._step.theta
-        directions = range(len(tangents))
-        complete = np.array([self._complete(tangents.move(each)) for each in directions])
+        directions, chart = range(len(tangents)), Chart(self._model, self._step)
+        complete = np.array([self._complete(chart, tangents.move(each)) for each in directions])
         sizes = np.sqrt(np.maximum(complete.diagonal(), 1e-300))
         self._lengths = _STEP * np.sqrt(self._reach[tangents.leaders]) / sizes
         self._lengths = np.minimum(self._lengths, 10 * _STEP * gaps[tangents.leaders])

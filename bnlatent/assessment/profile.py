@@ -1,7 +1,5 @@
 """Intervals for probabilities on a boundary, from the profile of the likelihood."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bnlatent.learning.model import Model, Step
@@ -30,7 +28,7 @@ def profile_ends(model: Model, step: Step, cells: Bools, drop: float) -> Floats:
 
 def _end(model: Model, step: Step, cell: int, farthest: float, drop: float) -> float:
     """The fall grows between linearly and quadratically, so powers of its ratio home in quickly."""
-    start, options = step.theta[cell], replace(Options(), tol=1e-3 / model.weight)
+    start, options = step.theta[cell], Options(tol=1e-3 / model.weight)
     most = 0.999 * abs(farthest - start)
     distance, sign = min(drop / step.reach[cell], most), np.sign(farthest - start)
     for _ in range(_MOST_TRIALS):

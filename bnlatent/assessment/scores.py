@@ -13,13 +13,13 @@ from bnlatent.data.coding import Coded, code
 from bnlatent.data.rows import Rows
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import row_log_likelihoods
-from bnlatent.learning.fitting import data_notes, fit_coded
+from bnlatent.learning.fitting import fit_coded, warn_of_doubts
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.piecewise import fit_rows
 from bnlatent.learning.run import Options
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Floats
-from bnlatent.support.errors import BnlatentError, about, listing, require_whole, warn
+from bnlatent.support.errors import BnlatentError, about, listing, require_whole
 
 FOLD_PRIOR = 0.1
 """Added to each cell's count in a fold's fit, or a value that the fold lacks would score -inf."""
@@ -39,8 +39,7 @@ def scored(
     with monitoring(shown=True, interruptible=False) as monitor:
         for each in coded.values():
             fit = fit_coded(each, options, monitor)
-            for doubt in filter(None, [*data_notes(each), fit.weights_doubt]):
-                warn(doubt)
+            warn_of_doubts(each, fit)
             score = {
                 key: getattr(fit, key) for key in ("parameters", "log_likelihood", "aic", "bic")
             }

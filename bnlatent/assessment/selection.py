@@ -17,13 +17,13 @@ from bnlatent.families.scored import COLLAPSED
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import posteriors
 from bnlatent.learning.findings import EMPTY_STATE, EQUAL_STATES
-from bnlatent.learning.fitting import data_notes, fit_coded, require_weights
+from bnlatent.learning.fitting import fit_coded, require_weights, warn_of_doubts
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.piecewise import fit_rows
 from bnlatent.learning.result import Fit
 from bnlatent.learning.run import Options
 from bnlatent.network.network import Network
-from bnlatent.support.errors import BnlatentError, require_whole, warn
+from bnlatent.support.errors import BnlatentError, require_whole
 
 _MOST_SIMULATED_ROWS = 10_000
 _ENOUGH_EXCEEDING = 10
@@ -54,8 +54,9 @@ def select(
     """
     if isinstance(states, str) or not isinstance(states, Iterable) or not (counts := list(states)):
         raise BnlatentError("states must list the numbers to try, such as range(1, 7).")
-    for name, value in (*(("states", each) for each in counts), ("bootstrap", bootstrap)):
-        require_whole(name, value, int(name == "states"))
+    for each in counts:
+        require_whole("states", each, 1)
+    require_whole("bootstrap", bootstrap, 0)
     require_weights(weights, sampling_weights)
     options = Options(seed, starts, prior=prior, sampling_weights=sampling_weights)
     coded = code(network, data, weights, hidden, sequence=sequence, time=time)
@@ -71,8 +72,7 @@ def select(
                 row["lr_p_value"] = _ratio_test(smaller, fit, sized, bootstrap, monitor)
             table.append(row | {"converged": fit.converged, "notes": _notes(fit, row)})
             smaller = fit
-    for doubt in filter(None, [*data_notes(coded), fit.weights_doubt]):
-        warn(doubt)
+    warn_of_doubts(coded, fit)
     return pd.DataFrame(table, pd.Index(list(networks), name="states"))
 
 
@@ -96,7 +96,7 @@ def _notes(fit: Fit, row: dict[str, Any]) -> str:
         "duplicate states": EQUAL_STATES in said,
         "a collapsed variance": COLLAPSED in said,
         "not identified": found and not found.identified,
-        "best value reached once": fit.tries > 4 and fit.hits == 1,
+        "best value reached once": fit.is_lone_best,
         "too few cases to cross-validate": math.isnan(row.get("cv_log_likelihood", 0)),
     }
     return "; ".join(note for note, applies in notes.items() if applies)

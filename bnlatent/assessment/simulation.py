@@ -20,7 +20,7 @@ class Simulator:
     def __init__(self, fit: Fit, most: int, rng: np.random.Generator) -> None:
         rows, self._fit, self._rng = fit.rows, fit, rng
         lengths, weights = np.bincount(rows.cases), rows.case_weights
-        are_counts = rows.has_counts and not fit.options.sampling_weights
+        are_counts = fit.counts_cases
         copies = weights if are_counts else np.ones(len(weights))
         total = float(copies @ lengths)
         wanted = max(int(copies.sum() * most / total), 1)

@@ -52,7 +52,8 @@ def predict(
     """Add the probabilities of nodes' states to each row of the data."""
     import pandas as pd
 
-    from bnlatent.data.coding import code, is_partitioned, marked
+    from bnlatent.data.coding import code, marked
+    from bnlatent.data.columns import is_partitioned
     from bnlatent.inference.methods import Method
     from bnlatent.reporting.predictions import forecasts, with_predictions
 

@@ -123,11 +123,6 @@ def code(
     return Coded(network, rows, columns, (*empty, *(n for n in unused if not unused[n])), steps)
 
 
-def is_partitioned(data: object) -> bool:
-    """Whether it is a Dask DataFrame, found without importing Dask."""
-    return hasattr(data, "map_partitions") and hasattr(data, "columns")
-
-
 def completed(
     network: Network, distinct: dict[str, Distinct], hide: list[str], observed: Names, quiet: bool
 ) -> tuple[Network, dict[str, bool]]:

@@ -24,13 +24,18 @@ def row_name(index: pd.Index, position: int) -> str:
     return f"line {label}" if index.name == "line" else f"row {label!r}"
 
 
+def is_partitioned(data: object) -> bool:
+    """Whether it is a Dask DataFrame, found without importing Dask."""
+    return hasattr(data, "map_partitions") and hasattr(data, "columns")
+
+
 class Columns:
     """A frame's columns under the names that a network uses, whatever their case or spacing."""
 
     def __init__(self, frame: pd.DataFrame, names: Iterable[str]) -> None:
         if not isinstance(frame, pd.DataFrame):
             kind = type(frame).__name__
-            if hasattr(frame, "map_partitions"):
+            if is_partitioned(frame):
                 raise BnlatentError("This needs rows in memory. Use the Dask frame's .compute().")
             raise BnlatentError(f"Data must be a DataFrame, not a {kind}. See bl.read_data.")
         self.frame = frame

@@ -106,7 +106,8 @@ def _only(frame: Any, names: Sequence[str]) -> Any:
 
 
 def _values_of(frame: pd.DataFrame, names: list[str]) -> list[tuple[Distinct, list[str], int]]:
-    found = [distinct_values(Columns(frame, names).required(name, "")) for name in names]
+    columns = Columns(frame, names)
+    found = [distinct_values(columns.required(name, "")) for name in names]
     return [
         (each._replace(positions=each.positions[:0].copy()), each.occurring(), len(frame))
         for each in found

@@ -53,8 +53,7 @@ def surface(
     axes = [_axis(*pair) for pair in zip(cells, (x_values, y_values), strict=True)]
     if len(axes[0]) * len(axes[1]) > _MOST_POINTS:
         raise BnlatentError(f"The grid passes the limit of {_MOST_POINTS:,} points.")
-    modelled = network.modelled
-    engine = Engine(FactorGraph(network, rows.merged()[0], modelled))
+    engine = Engine(FactorGraph(network, rows.merged()[0], network.modelled))
     theta = engine.layout.theta_of(network)
     heights = np.full((len(axes[0]), len(axes[1])), np.nan)
     for at in np.ndindex(heights.shape):

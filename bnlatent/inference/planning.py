@@ -2,14 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bnlatent.inference import planner
 from bnlatent.inference.arena import Arena, aligned
-from bnlatent.inference.factors import FactorGraph
+from bnlatent.inference.factors import FactorGraph, Variable
 from bnlatent.inference.geometry import MOST_AXES, TOO_LARGE
 from bnlatent.inference.leaves import Leaf
 from bnlatent.inference.tape import Tape, recorded
@@ -125,13 +125,12 @@ class Planning:
 
     def _too_large(self, culprits: Ints, needed: int | None) -> TooLargeError:
         numbers = itertools.takewhile(lambda number: number >= 0, culprits)
-        variables = [self._arena.variables[number] for number in numbers] or self._arena.widest
-        names = list(dict.fromkeys(variable.node for variable in variables))
+        variables = [self._arena.variables[number] for number in numbers]
         size = f"{needed / 2**30:,.1f} GB" if needed else "more than memory can hold"
-        return self.refusal(size, names)
+        return self.refusal(size, variables)
 
-    def refusal(self, cost: str, names: list[str] | None = None) -> TooLargeError:
-        names = names or list(dict.fromkeys(variable.node for variable in self._arena.widest))
+    def refusal(self, cost: str, variables: Sequence[Variable] = ()) -> TooLargeError:
+        names = dict.fromkeys(variable.node for variable in variables or self._arena.widest)
         graph, cells = self._graph, max(self._arena.cells_per_row, 2.0**20)
         remedy = "Observe some of them, or give them fewer states or arcs."
         if not graph.network.is_dynamic:
@@ -139,13 +138,11 @@ class Planning:
             remedy = (
                 'Approximate with method="variational" or method="gibbs" (--method), at roughly '
                 f"{len(graph.rows) * arcs * _APPROXIMATE_SECONDS:.1g} s an iteration; or observe "
-                "some "
-                "of these nodes."
+                "some of these nodes."
             )
         return TooLargeError(
             f"Exact inference needs {cost} (10^{math.log10(cells):.0f} terms a row, or more), "
-            "because some "
-            f"rows leave these nodes unobserved and they must be summed over together: "
+            "because some rows leave these nodes unobserved and they must be summed over together: "
             f"{listing(names, 12)}. {remedy}"
         )
 

@@ -12,7 +12,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from bnlatent.data.coding import Coded, Names, as_names, code, is_partitioned, marked
+from bnlatent.data.coding import Coded, Names, as_names, code, marked
+from bnlatent.data.columns import is_partitioned
 from bnlatent.data.sequences import SequenceKey
 from bnlatent.data.states import UNKNOWN, match_states, text_of
 from bnlatent.inference.imputing import expected_values, imputed

@@ -121,7 +121,7 @@ def impossible_row_error(
         f"{row.numbers[name][0, 0]:g}" if is_numeric else network.states(name)[row.codes[name][0]]
     )
     above = network.nodes if network.is_dynamic else network.ancestors([name])
-    held = [b for b in network.blocks(above) if b.stated and (b.knowledge.upper == 0).any()]
+    held = [b for b in network.blocks(above) if b.has_fixed_zeros]
     if held and cause != _TABLES:
         cause = f"the `fixed` or bounded cells of {listing(repr(block.owner) for block in held)}"
     where = "the evidence" if index is None else row_name(index, position)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bnlatent.data.coding import Coded, Names, Weights, code, is_partitioned
+from bnlatent.data.coding import Coded, Names, Weights, code
+from bnlatent.data.columns import is_partitioned
 from bnlatent.data.rows import Rows
 from bnlatent.data.sequences import SequenceKey
 from bnlatent.formats.files import save
@@ -18,7 +19,7 @@ from bnlatent.learning.result import Fit, Source
 from bnlatent.learning.run import MAX_ITER, TOL, Options
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Bools
-from bnlatent.support.errors import BnlatentError, listing
+from bnlatent.support.errors import BnlatentError, listing, warn
 from bnlatent.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -118,12 +119,18 @@ def _with_empty_hidden(source: "Coded | Partitions") -> tuple[Network, list[str]
     return source.network.changed({name: {"hidden": True} for name in empty}), [note] * bool(empty)
 
 
-def data_notes(coded: Coded) -> list[str]:
+def _data_notes(coded: Coded) -> list[str]:
     return [*_with_empty_hidden(coded)[1], *doubts.unused_counts(coded)]
 
 
+def warn_of_doubts(coded: Coded, result: Fit) -> None:
+    """For callers that show no summary of their fits."""
+    for doubt in filter(None, [*_data_notes(coded), result.weights_doubt]):
+        warn(doubt)
+
+
 def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
-    network, notes = _with_empty_hidden(coded)[0], data_notes(coded)
+    network, notes = _with_empty_hidden(coded)[0], _data_notes(coded)
     usable = usable_places(network, coded.rows)
     rows = coded.rows.take(usable)
     if options.sampling_weights:

@@ -175,9 +175,7 @@ class _PieceFit:
         engine = PartitionedEngine(whole, self.piece, self.options.accelerate)
         theta, tries, hits = self._start(_FOR_ALL_ROWS, not self._is_one_run)
         model = self._watched(self.model.with_engine(engine, whole.weight))
-        starts = [theta] + [
-            each for each in [self._resumed] if each is not None and each is not theta
-        ]
+        starts = [theta] if self._resumed is None or self._is_one_run else [theta, self._resumed]
         runs = [Run(model, each, self.options, self.monitor) for each in starts]
         run = max(runs, key=lambda each: each.merit).advance()
         return _Climb(model, run.step, run.history, run.converged, tries, hits)

@@ -62,8 +62,7 @@ class Fit:
         """The total weight of the rows that observe something."""
         if self.whole_weight is not None:
             return self.whole_weight
-        modelled = self.network.modelled
-        return float(self.rows.weights.sum(where=self.rows.any_seen(modelled)))
+        return float(self.rows.weights.sum(where=self.rows.any_seen(self.network.modelled)))
 
     @property
     def iterations(self) -> int:
@@ -80,6 +79,16 @@ class Fit:
     @property
     def bic(self) -> float:
         return self.parameters * math.log(self.n) - 2 * self.log_likelihood
+
+    @property
+    def counts_cases(self) -> bool:
+        """Whether each weight is a number of independent cases."""
+        return self.rows.has_counts and not self.options.sampling_weights
+
+    @property
+    def is_lone_best(self) -> bool:
+        """Whether only one of many tries reached the best value."""
+        return self.tries > 4 and self.hits == 1
 
     @property
     def weights_doubt(self) -> str:

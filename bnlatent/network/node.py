@@ -75,6 +75,10 @@ class Block:
         return resolved(self)
 
     @property
+    def has_fixed_zeros(self) -> bool:
+        return bool(self.stated and (self.knowledge.upper == 0).any())
+
+    @property
     def id(self) -> BlockId:
         return self.owner, self.key
 

@@ -12,7 +12,7 @@ from bnlatent.assessment.estimates import NOTES, by_cell
 from bnlatent.assessment.goodness import Goodness, goodness_of_fit
 from bnlatent.assessment.identification import identify_fit
 from bnlatent.assessment.information import Status
-from bnlatent.data.writing import as_delimited, write_frame
+from bnlatent.data.writing import as_delimited
 from bnlatent.learning.result import Fit, require_fit
 from bnlatent.reporting.markup import picture, render
 from bnlatent.reporting.plots.climbing import convergence
@@ -70,25 +70,25 @@ def report(
         *_of_estimates(estimates),
         *reasons,
     ]
-    plain = by_cell({block: {} for block in fit.network.blocks()})
+    shown = by_cell({b: {} for b in fit.network.blocks()}) if estimates is None else estimates
     is_robust = cluster is not None or fit.options.sampling_weights
     caption = f"With {'robust ' * is_robust}standard errors and 95% intervals." * (
         estimates is not None
     )
     listed = [
-        _Table("estimates", caption, plain if estimates is None else estimates),
+        _Table("estimates", caption, shown),
         _Table("residuals", "A residual is about 1 where the network is right.", pairs),
         _Table("patterns", "The commonest first. A dash is a blank.", goodness.patterns),
     ]
     listed = [each for each in listed if each.frame is not None and len(each.frame)]
-    flat = {each.name: _flat(each.frame) for each in listed}
+    texts = {each.name: as_delimited(_flat(each.frame)) for each in listed}
     page = render(
         "report.html",
         title=fit.network.name or "A fitted Bayesian network",
         findings=findings,
         figures=headline(fit),
         pictures=[each for each in _pictures(fit, estimates) if each[1]],
-        tables=[(*each, as_delimited(flat[each.name])) for each in listed],
+        tables=[(*each, texts[each.name]) for each in listed],
         version=__version__,
     )
     write_bytes(path, page.encode())
@@ -97,8 +97,8 @@ def report(
             Path(tables).mkdir(exist_ok=True)
         except OSError as error:
             raise BnlatentError(f"{tables}: the folder cannot be made: {error.strerror}.") from None
-        for name, frame in flat.items():
-            write_frame(frame, Path(tables) / f"{name}.csv")
+        for name, text in texts.items():
+            write_bytes(Path(tables) / f"{name}.csv", text.encode())
     return findings
 
 

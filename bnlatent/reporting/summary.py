@@ -88,7 +88,7 @@ def cautions(fit: Fit) -> list[str]:
     if notes and fit.has_prior:
         notes[0] += " As it is, the prior chooses among those values."
     notes += filter(None, [*fit.findings, fit.weights_doubt])
-    if fit.tries > 4 and fit.hits == 1:
+    if fit.is_lone_best:
         notes.append("Only one try reached the best value, so a better one may exist. Try a seed.")
     return notes
 

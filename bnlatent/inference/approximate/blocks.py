@@ -58,8 +58,9 @@ def blocks_of(
     pairs = [(keys[-1], key) for _, keys in reversed(coupled) for key in keys[:-1]]
     for pair in sorted(pairs, key=lambda pair: -shares[pair[0]] * shares[pair[1]]):
         join(pair, _MOST_STATES, _MOST_USUAL_STATES)
+    with_constants = np.append(known, [0, 1])
     for node, causes in graph.maxima:
-        tables = [np.append(known, [0, 1])[cells] for cells in causes]
+        tables = [with_constants[cells] for cells in causes]
         is_sure = (tables[0] == 0).any() or any((table[:, 0] == 0).any() for table in tables)
         if is_sure and (is_open[node] & _any_open(graph.network[node].parents, is_open)).any():
             raise _zero_error(node)

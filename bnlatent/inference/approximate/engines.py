@@ -20,7 +20,7 @@ from bnlatent.support.machine import in_parallel
 
 _Sweeps: TypeAlias = Callable[[Any, slice], float]
 
-_STRETCH_WORK = 2**21
+_STRETCH_WORK = 2**18
 _MOST_STRETCHES = 16
 _MOST_LEAF_CELLS = 2**22
 _LEAST_SHORT = 1e-12  # a running product is divided by it
@@ -35,7 +35,7 @@ class Approximation:
 
     def __init__(self, graph: FactorGraph, known: Floats, wanted: Sequence[str] = ()) -> None:
         graph.network.require_static("Approximate inference", "Use the exact method.")
-        self.layout, self.weights = graph.layout, np.array(graph.rows.weights, float)
+        self.weights = np.array(graph.rows.weights, float)
         codes = codes_of(graph, set(wanted))
         blocks = blocks_of(graph, codes, known)
         self.web, self._bases, self._sources, self._causes = weave(graph, blocks, codes)
@@ -44,7 +44,7 @@ class Approximation:
             n: f.cells for n, f in enumerate(graph.factors) if isinstance(f.cells, Leaf)
         }
         sizes = [f.cells.size for f in graph.factors] + np.diff(self.web.state_start).tolist()
-        self.uses = len(graph.nodes) / len(self.layout.blocks)
+        self.uses = len(graph.nodes) / len(graph.layout.blocks)
         """How many nodes share a table, on average."""
         self._largest, rows = max([1, *sizes]), len(self.weights)
         open_states = {
@@ -59,7 +59,7 @@ class Approximation:
         )
         self.work = rows * int(each_row)
         """The multiplications in one sweep, roughly."""
-        count = min(self.work // (_STRETCH_WORK // 8 + 4 * len(self._sources)) + 1, _MOST_STRETCHES)
+        count = min(self.work // (_STRETCH_WORK + 4 * len(self._sources)) + 1, _MOST_STRETCHES)
         count = max(count, sum(f.size * f.slots for f in self._leaves.values()) // _MOST_LEAF_CELLS)
         edges = np.unique(np.linspace(0, rows, count + 1).astype(int)).tolist()
         self._stretches = list(itertools.starmap(slice, itertools.pairwise(edges)))
@@ -68,7 +68,8 @@ class Approximation:
             self.codes[:, at] = column
         for part in self._stretches:
             for at, leaf in enumerate(self._leaves.values(), len(codes)):
-                self.codes[part, at] = np.where(leaf.gate(part) < 0, LEFT_OUT, leaf.gate(part))
+                slots = leaf.gate(part)
+                self.codes[part, at] = np.where(slots < 0, LEFT_OUT, slots)
         members = [(number, key) for number, keys in enumerate(blocks) for key in keys]
         where = {key: (number, at) for at, (number, key) in enumerate(members)}
         self.places = np.cumsum([0, *(graph.variables[name].states for name in wanted)])
@@ -137,9 +138,9 @@ class MeanField:
     def expect(self, theta: Floats, memory: Floats | None = None) -> Expectation:
         return self._run(theta, memory, _COLD_SWEEPS if memory is None else _WARM_SWEEPS, 1e-3)[0]
 
-    def settle(self, theta: Floats, memory: Floats | None = None) -> tuple[Expectation, Floats]:
+    def settle(self, theta: Floats) -> tuple[Expectation, Floats]:
         """With q at its best, and the wanted marginals."""
-        return self._run(theta, memory, _LAST_SWEEPS, 1e-6)
+        return self._run(theta, None, _LAST_SWEEPS, 1e-6)
 
     def _run(
         self, theta: Floats, memory: Floats | None, sweeps: int, within: float

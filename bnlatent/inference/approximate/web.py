@@ -78,10 +78,11 @@ def codes_of(graph: FactorGraph, wanted: set[Hashable]) -> dict[Hashable, Ints]:
         for key, each in graph.variables.items()
     }
     needed = {key: (each != BLANK) | (key in wanted) for key, each in codes.items()}
-    for factor in (each for each in graph.factors if isinstance(each.cells, Leaf)):
-        assert isinstance(factor.cells, Leaf)
-        for key in factor.scope:
-            needed[key] |= factor.cells.gate(slice(0, rows)) >= 0
+    for factor in graph.factors:
+        if isinstance(factor.cells, Leaf):
+            takes_part = factor.cells.gate(slice(0, rows)) >= 0
+            for key in factor.scope:
+                needed[key] |= takes_part
     for name in (name for name in reversed(graph.nodes) if name in needed):
         for parent in (each for each in graph.network[name].parents if each in needed):
             needed[parent] |= needed[name]

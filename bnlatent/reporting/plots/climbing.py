@@ -55,8 +55,7 @@ def surface(
     """
     heights = explaining.surface(network, data, x, y, x_values, y_values, **reading)
     coded = code(network, data, quiet=True, **reading)
-    nodes = network.modelled
-    model = Model(coded.network, coded.rows.merged()[0], nodes, prune=False)
+    model = Model(coded.network, coded.rows.merged()[0], network.modelled, prune=False)
     path = [model.space.given()]
     for _ in range(iterations):
         path.append(model.step(path[-1]).following)

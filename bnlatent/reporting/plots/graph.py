@@ -94,15 +94,14 @@ def graph(network: Network, ax: Axes | None = None) -> Axes:
 
 
 def _boxes(network: Network) -> tuple[dict[Hashable, _Box], list[tuple[str, str]]]:
-    alike: dict[Hashable, list[str]] = {}
+    alike: dict[tuple[Any, ...], list[str]] = {}
     for node in network.declared():
         kind = "hidden" if node.hidden else "input" if node.input else "observed"
         ties = node.parents, tuple(network.children[node.name]), node.previous
         alike.setdefault((kind, *ties), []).append(node.name)
     boxes: dict[Hashable, _Box] = {}
-    for names in alike.values():
+    for (kind, *_), names in alike.items():
         node = network[names[0]]
-        kind = "hidden" if node.hidden else "input" if node.input else "observed"
         notes = ["(hidden)"] * node.hidden + [
             plain(f"← previous {n}", 26, 1) for n in node.previous
         ]
