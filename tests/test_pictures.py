@@ -142,3 +142,14 @@ def test_the_path_on_the_surface_is_ems(ax):
     )
     path = bl.plot.surface(net, data, ("y", 0, "success"), ("y", 1, "success"), ax=ax).lines[0]
     assert_allclose(path.get_xydata()[[0, -1]], [[0.4, 0.5], [0.15, 0.85]], atol=1e-3)
+
+
+def test_long_names_leave_components_told_apart(ax):
+    name, states = "a hidden class with a long name " * 2, [f"{n} {'and so on ' * 8}" for n in "ab"]
+    table = {state.strip(): [mean, 1] for mean, state in enumerate(states)}
+    net = network(
+        **{name.strip(): {"hidden": True, "states": list(table), "table": [0.5, 0.5]}},
+        x={"family": "gaussian", "parents": [name.strip()], "table": table},
+    )
+    labels = bl.plot.mixture(net, bl.sample(net, 50), ax=ax).get_legend().get_texts()
+    assert len({label.get_text() for label in labels}) == 3

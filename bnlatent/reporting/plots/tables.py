@@ -25,6 +25,7 @@ from bnlatent.support.errors import BnlatentError, listing
 _MOST_LINES = 200
 _MOST_CURVES = 12
 _MOST_IMAGES = 100
+_LONGEST_LABEL = 44
 
 
 def _network(source: Fit | Network) -> Network:
@@ -147,9 +148,15 @@ def mixture_of(network: Network, rows: Rows, column: str | None, ax: Axes | None
         ax.plot(grid, curves[:, row], color=look(n)["color"])[0] for n, row in enumerate(largest)
     ]
     lines += ax.plot(grid, curves.sum(axis=1), color="black", linestyle="--", linewidth=1.2)
-    legend(ax, lines, [*(block.describe_row(row) or column for row in largest), "sum"])
+    legend(ax, lines, [*(_row_label(block, row) or column for row in largest), "sum"])
     ax.set(xlabel=plain(column, 60), ylabel="density")
     return ax
+
+
+def _row_label(block: Block, row: int) -> str:
+    """Long names of parents would crowd out the states that tell the rows apart."""
+    described = block.describe_row(row)
+    return described if len(described) <= _LONGEST_LABEL else ", ".join(block.row_labels(row))
 
 
 def _shares(network: Network, rows: Rows, name: str) -> Floats:
@@ -187,7 +194,8 @@ def images(
     across = min(shades.shape[1], 5)
     down = math.ceil(shades.shape[1] / across)
     ax = axes(ax, 1.9 * across, down * (1.7 * height / width + 0.45))
-    for number, label in enumerate(blocks[0].row_names()):
+    for number in range(shades.shape[1]):
+        label = _row_label(blocks[0], number)
         x, y = number % across * width * 1.1, number // across * (height + 0.25 * width)
         scale: Any = {"vmin": shades.min(), "vmax": shades.max(), "cmap": "Greys"}
         image = shades[:, number].reshape(height, width)
