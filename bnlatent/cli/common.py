@@ -1,6 +1,8 @@
 """The group of commands, its handling of errors, and the options that commands share."""
 
+import atexit
 import functools
+import gc
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -41,6 +43,8 @@ def main() -> None:
 
     NETWORK is a network file, or the name of one that `bnlatent examples` lists.
     """
+    # Collecting the libraries' objects at exit would take a quarter of a short command's time.
+    atexit.register(gc.freeze)
 
 
 def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
