@@ -14,6 +14,8 @@ from numba.core.types.containers import BaseTuple
 from numba.core.types.misc import CPointer
 from numba.extending import intrinsic
 
+from bnlatent.support.kernel_cache import cache_for
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Pointer: TypeAlias = Any
 
@@ -22,7 +24,9 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    return cast(Function, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher._cache = cache_for(function)  # where numba's `cache=True` puts its own
+    return cast(Function, dispatcher)
 
 
 def part(function: Function) -> Function:
