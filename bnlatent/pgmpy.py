@@ -8,7 +8,6 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.parameter_estimator import DiscreteBayesianEstimator, DiscreteMLE
 from pgmpy.parameter_estimator.base import DiscreteParameterEstimator
 
-from bnlatent.data.states import distinct_values, match_states, states_from, text_of
 from bnlatent.formats.pgmpy_bridge import table_of_cpd
 from bnlatent.learning.fitting import fit
 from bnlatent.learning.run import MAX_ITER, TOL
@@ -16,6 +15,7 @@ from bnlatent.network.network import Network
 from bnlatent.network.node import Block, Node
 from bnlatent.network.tables import nested_table
 from bnlatent.support.errors import BnlatentError
+from bnlatent.support.spelling import text_of
 
 
 class EM(DiscreteParameterEstimator):  # type: ignore[misc]
@@ -71,6 +71,7 @@ class EM(DiscreteParameterEstimator):  # type: ignore[misc]
             self._started(network.changed(priors)),
             data,
             None if sample_weight is None else np.asarray(sample_weight),
+            sampling_weights=False,
             seed=self.seed or 0,
             starts=self.starts or (None if self.init_cpds is None else 1),
             accelerate=self.init_cpds is None or self.max_iter is None,
@@ -102,16 +103,7 @@ class EM(DiscreteParameterEstimator):  # type: ignore[misc]
             return list(self.init_cpds[name].state_names[name])
         if is_hidden or name not in data:
             return list(range(card or 2))
-        column = data[name]
-        is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-        values = (
-            column.cat.categories if is_categorical else column.dropna().drop_duplicates()
-        ).tolist()
-        states = states_from([distinct_values(column)])
-        by_code = dict(
-            zip(match_states(list(map(text_of, values)), states).tolist(), values, strict=True)
-        )
-        found = (by_code[code] for code in range(len(states)))
+        found = sorted(data[name].dropna().unique().tolist())
         return [
             int(each) if isinstance(each, float) and each.is_integer() else each for each in found
         ]

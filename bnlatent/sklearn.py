@@ -7,7 +7,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bnlatent.data.states import match_states, text_of
+from bnlatent.data.coding import marked
+from bnlatent.data.frames import as_frame
+from bnlatent.data.states import match_states
 from bnlatent.formats.files import load
 from bnlatent.inference.queries import log_likelihood, posterior
 from bnlatent.learning.fitting import fit
@@ -16,6 +18,7 @@ from bnlatent.network.resizing import with_state_count
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing
 from bnlatent.support.files import PathLike
+from bnlatent.support.spelling import text_of
 
 
 class LatentNetwork(BaseEstimator):  # type: ignore[misc]
@@ -25,6 +28,7 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
     node: the node to predict; by default the only hidden one. If it is not hidden, `y` may be its
         column, blanks and all. A hidden node ignores `y`, as any clustering does.
     states: a number of states for that node, in place of those declared.
+    missing, hidden, observed, decimal: describe the data, as in `fit`.
     """
 
     def __init__(
@@ -35,9 +39,19 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
         prior: float = 0.0,
         starts: int | None = None,
         seed: int = 0,
+        missing: Any = (),
+        hidden: Any = (),
+        observed: Any = (),
+        decimal: str | None = None,
     ) -> None:
         self.network, self.node, self.states = network, node, states
         self.prior, self.starts, self.seed = prior, starts, seed
+        self.missing, self.decimal = missing, decimal
+        self.hidden, self.observed = hidden, observed
+
+    @property
+    def _spelling(self) -> dict[str, Any]:
+        return {"missing": self.missing, "decimal": self.decimal}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -50,6 +64,7 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "LatentNetwork":
         network = self.network if isinstance(self.network, Network) else load(self.network)
+        network = marked(network, self.hidden, self.observed)
         network.require_static("An estimator of rows", "Use bl.fit with sequence=.")
         self.node_ = self.node or (network.hidden[0] if len(network.hidden) == 1 else None)
         if self.states is not None:
@@ -62,10 +77,12 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
             network,
             frame,
             weights,
+            sampling_weights=False,
             prior=self.prior,
             starts=self.starts,
             seed=self.seed,
             progress=False,
+            **self._spelling,
         )
         self.network_, self.n_features_in_ = self.fit_.network, np.shape(X)[1]
         if self.node_:
@@ -79,7 +96,9 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self, "network_")
         node, frame = self._target(self.network_), self._frame(self.network_, X, None)
-        chances = posterior(self.network_, frame.drop(columns=node, errors="ignore"), node)
+        chances = posterior(
+            self.network_, frame.drop(columns=node, errors="ignore"), node, **self._spelling
+        )
         return chances.to_numpy()[:, self._order]
 
     def predict(self, X: Any) -> Any:
@@ -91,7 +110,7 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
         frame = self._frame(self.network_, X, y)
         if self.node_ and self.node_ not in frame:
             frame = frame.assign(**{self.node_: None})
-        return log_likelihood(self.network_, frame).to_numpy()
+        return log_likelihood(self.network_, frame, **self._spelling).to_numpy()
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of a row."""
@@ -104,6 +123,8 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
 
     def _frame(self, network: Network, X: Any, y: Any) -> pd.DataFrame:
         """An array's columns are the observed ones in the order declared, less the predicted."""
+        if hasattr(X, "schema"):
+            X = as_frame(X)
         if not isinstance(X, pd.DataFrame):
             names = [name for name in network.columns if name not in (*network.hidden, self.node_)]
             if np.ndim(X) != 2 or np.shape(X)[1] != len(names):

@@ -16,6 +16,7 @@ def latent_classes(items, classes, **keys):
 
 
 def textbook(net, data, iterations, **options):
+    options = {"sampling_weights": False} | options
     return bl.fit(net, data, starts=1, accelerate=False, tol=0, max_iter=iterations, **options)
 
 

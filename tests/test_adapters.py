@@ -26,7 +26,7 @@ def test_blanks_weights_and_nullable_integers(heart, patients):
     data = patients.apply(lambda column: column.cat.codes.astype("Int64").where(column.notna()))
     weights, estimator = np.arange(len(data)) % 3, bl.pgmpy.EM(latent_card={"condition": 2})
     model = heart.to_pgmpy().fit(data, estimator=estimator, sample_weight=weights)
-    expected = bl.fit(heart, patients, weights).network
+    expected = bl.fit(heart, patients, weights, sampling_weights=False).network
     assert_allclose(model.get_cpds("fatigue").values.T, expected.table("fatigue"), atol=1e-4)
 
 

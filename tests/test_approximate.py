@@ -59,7 +59,9 @@ def block_size(request, monkeypatch):
 
 
 def elbo(net, data, weights=None):
-    return bl.fit(net, data, weights, method="variational", starts=1, max_iter=0).elbo
+    return bl.fit(
+        net, data, weights, sampling_weights=False, method="variational", starts=1, max_iter=0
+    ).elbo
 
 
 @pytest.mark.parametrize("seed", range(20))

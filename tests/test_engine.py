@@ -40,7 +40,16 @@ def test_one_step_equals_enumeration(case):
 @given(cases, st.booleans())
 def test_no_iteration_lowers_the_likelihood(case, accelerate):
     net, data, weights = case
-    fit = bl.fit(net, data, weights, starts=1, accelerate=accelerate, tol=0, max_iter=40)
+    fit = bl.fit(
+        net,
+        data,
+        weights,
+        sampling_weights=False,
+        starts=1,
+        accelerate=accelerate,
+        tol=0,
+        max_iter=40,
+    )
     assert len(fit.history) == 41
     assert np.diff(fit.history).min() > -1e-9
     assert fit.log_likelihood == pytest.approx(fit.history[-1], abs=1e-9)

@@ -32,7 +32,7 @@ def test_complete_data_gives_plain_counts(truth):
 
 def test_a_weight_is_that_many_copies(heart, patients):
     weights = np.arange(len(patients)) % 4
-    weighted = bl.fit(heart, patients.assign(w=weights), "w")
+    weighted = bl.fit(heart, patients.assign(w=weights), "w", sampling_weights=False)
     copied = bl.fit(heart, patients.loc[patients.index.repeat(weights)])
     assert_allclose([weighted.log_likelihood, weighted.bic], [copied.log_likelihood, copied.bic])
     assert_allclose(

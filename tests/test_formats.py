@@ -186,7 +186,7 @@ def test_saving_says_what_is_lost_or_refuses(tmp_path, truth):
         bl.save(truth, tmp_path / "net.bif")
     with pytest.warns(bl.BnlatentWarning, match="ties"):
         bl.save(bl.example("two-coins"), tmp_path / "net.net")
-    with pytest.warns(bl.BnlatentWarning, match="hidden marks.*names"):
+    with pytest.warns(bl.BnlatentWarning, match=r"hidden marks.*names"):
         bl.save(truth, tmp_path / "net.uai")
     assert_allclose(bl.load(tmp_path / "net.uai").values("var_3"), truth.values("condition"))
     for name, target in [

@@ -28,7 +28,8 @@ def test_forgotten_weights_are_noticed():
     net, table = network(a={}, b={}), ROWS[:4].assign(people=[30, 4, 50, 2])
     assert "column 'people' is not used" in bl.fit(net, table).summary()
     assert not bl.fit(net, table, "people").findings
-    assert "sampling_weights" in bl.fit(net, table, table["people"] * 1.1).summary()
+    with pytest.raises(bl.BnlatentError, match="sampling_weights"):
+        bl.fit(net, table, table["people"] * 1.1)
     with pytest.raises(bl.BnlatentError, match="need a column"):
         bl.fit(net, table, sampling_weights=True)
 

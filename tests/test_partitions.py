@@ -61,7 +61,7 @@ def test_the_search_ends_on_all_the_rows(heart, patients):
 
 def test_states_and_blanks_that_only_one_partition_has():
     data = pd.DataFrame(
-        {"a": ["q10", "q2"] * 500 + ["Q2 ", "q1", None], "b": [0, 1, 1] * 334 + [1]}
+        {"a": ["q10", "q2"] * 500 + ["q2 ", "q1", None], "b": [0, 1, 1] * 334 + [1]}
     )
     net = network(a={}, b={"parents": ["a"]})
     fit = bl.fit(net, dd.from_pandas(data, 7))

@@ -207,7 +207,7 @@ def test_a_skipped_time_is_a_step():
     [
         ({}, {}, "sequence="),
         ({"t": [1, 1]}, {"sequence": True, "time": "t"}, "row 1.*repeats the time of row 0"),
-        ({"t": [1, 1e12]}, {"sequence": True, "time": "t"}, "empty steps"),
+        ({"t": [1, 1e12]}, {"sequence": True, "time": "t", "step": 1}, "empty steps"),
         ({"t": ["pre", "post"]}, {"sequence": True, "time": "t"}, "'pre' is no time"),
         ({"id": ["a", None]}, {"sequence": "id"}, "row 1.*id"),
         ({"w": [1, 2]}, {"sequence": True, "weights": "w"}, "weights differ"),

@@ -126,8 +126,6 @@ def test_robust_errors_are_those_of_a_weighted_mean():
         assert fit.standard_errors("a", cluster=cluster).iloc[0, 1] == pytest.approx(expected, 1e-4)
         drawn = bl.bootstrap(fit, 400, cluster=cluster).standard_errors("a").iloc[0, 1]
         assert drawn == pytest.approx(expected, rel=0.12)
-    with pytest.warns(bl.BnlatentWarning, match="sampling_weights"):
-        bl.fit(network(a={}), data, "w").standard_errors("a")
 
 
 def test_errors_follow_a_columns_units():

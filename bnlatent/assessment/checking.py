@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from bnlatent.assessment.identification import generic_network
-from bnlatent.data.coding import Coded, code
-from bnlatent.data.columns import Columns, row_name
+from bnlatent.data.coding import Coded, code, code_cells, marked
+from bnlatent.data.columns import Columns
+from bnlatent.data.description import Description, described, takes_data
+from bnlatent.data.frames import as_frame, row_name
 from bnlatent.data.rows import Rows
-from bnlatent.data.states import UNKNOWN, distinct_values, match_states
+from bnlatent.data.states import UNKNOWN, match_values
+from bnlatent.data.weights import weights_of
 from bnlatent.inference.engine import Engine
 from bnlatent.inference.pieces import pieces
 from bnlatent.inference.sampling import generator
@@ -42,30 +45,52 @@ class Check:
     """What is no obstacle to a fit, but may not be meant."""
 
 
-def check(network: Network, data: pd.DataFrame | None = None, **reading: Any) -> Check:
-    """`reading` takes `weights`, `hidden`, `observed`, `sequence` and `time`, as `fit` does."""
+@takes_data
+def check(network: Network, data: pd.DataFrame | None = None, **description: Any) -> Check:
+    """List every problem with a network and its data, and what a fit would cost.
+
+    Parameters
+    ----------
+    network : Network
+        As it would be fitted.
+    data : DataFrame, optional
+        From pandas or Polars; or an Arrow table.
+    **description
+
+    Returns
+    -------
+    Check
+        With `problems`, `notes`, `parameters`, `columns` and `cost`.
+
+    Examples
+    --------
+    >>> data = pd.DataFrame({"count": [3, -1]})
+    >>> bl.check(bl.example("poisson-hmm"), data, sequence=True).problems
+    ["row 1, column 'count': -1 is not a count. ..."]
+    """
     require_network(network)
+    given, data = described(**description), None if data is None else as_frame(data)
     result = Check()
     try:
         if data is None:
+            network = marked(network, given.hidden, given.observed)
             if all(node.states or node.is_numeric for node in network.declared()):
                 result.parameters = count(network).total
                 result.cost = _cost(network, _one_full_row(network))
             return result
-        coded = code(network, data, **reading)
+        coded = code(network, data, given)
         result.parameters, result.columns = count(coded.network).total, _columns(coded)
         usable = usable_places(coded.network, coded.rows)
         result.cost = _cost(coded.network, coded.rows.take(usable))
         _add_impossible_rows(result, coded)
-        named = {str(reading.get(key)) for key in ("weights", "sequence", "time")}
-        if unused := [header for header in coded.columns.unclaimed() if header not in named]:
+        if unused := coded.columns.unused_headers():
             result.notes.append(f"Columns that are not used: {listing(unused, 20)}.")
         for name in (name for name in coded.rows.codes if not network[name].states):
             result.notes.append(
                 f"States of {name} from the data: {listing(coded.network.states(name))}."
             )
     except BnlatentError as error:
-        alone = [] if data is None else _column_problems(network, data, reading)
+        alone = [] if data is None else _column_problems(network, data, given)
         is_listed = any(str(error)[:40] == each[:40] for each in alone)
         result.problems = [str(error)] * (not is_listed) + alone
     return result
@@ -89,39 +114,38 @@ def _add_impossible_rows(result: Check, coded: Coded) -> None:
         )
 
 
-def _column_problems(network: Network, data: pd.DataFrame, reading: dict[str, Any]) -> list[str]:
+def _column_problems(network: Network, data: pd.DataFrame, given: Description) -> list[str]:
     """Each column tried by itself, so that a fault in one hides none in another."""
-    problems, spared = (
-        [],
-        {*network.hidden, *reading.get("hidden", ())} - {*reading.get("observed", ())},
-    )
+    problems, spared = [], {*network.hidden, *given.hidden} - {*given.observed}
     for node in (node for node in network.declared() if node.name not in spared):
         alone = Node(node.name, node.states, input=node.input, numeric=node.numeric)
         alone = replace(alone, family=node.family) if node.family.is_numeric else alone
         others = [header for header in data if header in network and header != node.name]
+        codes = {name: given.blank_codes(name, True) for name in node.columns}
+        missing = codes if isinstance(given.missing, dict) else given.missing
+        own = Description(missing=missing, decimal=given.decimal)
         try:
-            code(Network([alone]), data.drop(columns=others), quiet=True)
+            code_cells(Network([alone]), data.drop(columns=others), own)
         except BnlatentError as error:
-            problems.append(f"{error}{_other_values(node, data)}")
-    if reading.get("weights") is not None:
+            problems.append(f"{error}{_other_values(node, data, own)}")
+    if given.weights is not None:
         try:
-            code(
-                Network([Node("\0", ("",), hidden=True)]),
-                data,
-                reading["weights"],
-                needs_inputs=True,
-            )
+            weights_of(Columns(data, (), given), is_void=np.zeros(len(data), bool))
         except BnlatentError as error:
             problems.append(str(error))
     return problems
 
 
-def _other_values(node: Node, data: pd.DataFrame) -> str:
-    column = Columns(data.loc[:, ~data.columns.duplicated()], [node.name]).get(node.name)
-    if column is None or not node.states:
+def _other_values(node: Node, data: pd.DataFrame, description: Description) -> str:
+    columns = Columns(data.loc[:, ~data.columns.duplicated()], [node.name], description)
+    try:
+        column, values = columns.required(node.name), columns.values(node.name, node.states)
+    except BnlatentError:
         return ""
-    positions, texts, _ = distinct_values(column)
-    wrong = np.flatnonzero(np.append(match_states(texts, node.states) == UNKNOWN, False)[positions])
+    if not node.states:
+        return ""
+    positions, texts = values.positions, values.texts
+    wrong = np.flatnonzero(values.by_row(match_values(values, node.states) == UNKNOWN, False))
     firsts = wrong[np.sort(np.unique(positions[wrong], return_index=True)[1])][1:21]
     others = [f"{texts[positions[at]]!r} ({row_name(column.index, at)})" for at in firsts]
     return (

@@ -1,48 +1,65 @@
 """Networks side by side: by their size, and with data by how well they fit it."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
+from bnlatent.data.coding import marked_where_present
+from bnlatent.data.description import Weights, described, takes_data
 from bnlatent.network.counting import count
 from bnlatent.network.network import Network, require_network
 from bnlatent.support.errors import BnlatentError
 
-if TYPE_CHECKING:
-    from bnlatent.data.coding import Weights
-    from bnlatent.data.sequences import SequenceKey
 
-
+@takes_data
 def compare(
     networks: Sequence[Network] | Mapping[str, Network],
     data: pd.DataFrame | None = None,
-    weights: "Weights" = None,
+    weights: Weights = None,
     *,
-    sequence: "SequenceKey" = None,
-    time: str | None = None,
     folds: int = 5,
     seed: int = 0,
     starts: int | None = None,
+    **description: Any,
 ) -> pd.DataFrame:
-    """A row for each network, with its number of parameters.
+    """Set networks side by side. With data, fit and score each.
 
-    With data, each is fitted and scored by log-likelihood, AIC, BIC and the log-likelihood of
-    held-out rows in cross-validation. `folds=0` leaves out the last.
+    Parameters
+    ----------
+    networks : list or dict of Network
+        They must model the same observed columns.
+    data : DataFrame, optional
+        From pandas or Polars; or an Arrow table.
+    folds : int
+        Of the cross-validation; 0 leaves it out.
+    seed, starts
+        As in `fit`.
+    **description
+
+    Returns
+    -------
+    DataFrame
+        A row for each network, with its parameters; and with data its log-likelihood, AIC, BIC and
+        the log-likelihood of held-out rows.
+
+    Examples
+    --------
+    >>> bl.compare([bl.example("heart-direct"), bl.example("heart-hidden")])["parameters"].tolist()
+    [27, 17]
     """
+    given = described(weights=weights, **description)
     named = by_name(networks)
     rows: list[dict[str, Any]]
     if data is None:
         rows = [
             {"nodes": len(each.nodes), "hidden": len(each.hidden), "parameters": count(each).total}
-            for each in named.values()
+            for each in (marked_where_present(named, given)).values()
         ]
     else:
         from bnlatent.assessment.scores import scored
 
-        rows = scored(
-            named, data, folds, seed, starts, weights=weights, sequence=sequence, time=time
-        )
+        rows = scored(named, data, given, folds, seed, starts)
     index = pd.Index(list(named), name="network")
     frame = pd.DataFrame(rows, index, dtype=object)
     return frame.infer_objects() if max(frame["parameters"]) < 2**63 else frame

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bnlatent.assessment.simulation import Simulator
-from bnlatent.data.coding import Names, as_names
+from bnlatent.data.description import Names, as_names
 from bnlatent.data.rows import Rows
 from bnlatent.inference.imputing import expected_values
 from bnlatent.inference.sampling import generator

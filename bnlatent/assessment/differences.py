@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlatent.data.coding import Weights, code, marked
-from bnlatent.data.sequences import SequenceKey
+from bnlatent.data.coding import code, marked
+from bnlatent.data.description import Description, Weights, described, takes_data
 from bnlatent.data.states import match_states
 from bnlatent.families import Categorical
 from bnlatent.inference.parameters import Layout
@@ -22,25 +22,44 @@ from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing
 
 
+@takes_data
 def diff(
     a: Network,
     b: Network,
     data: pd.DataFrame | None = None,
     weights: Weights = None,
-    *,
-    sequence: SequenceKey = None,
-    time: str | None = None,
+    **description: Any,
 ) -> pd.DataFrame:
     """A row for each row of each table, with b's hidden states matched to a's.
 
-    `distance` is the total variation of probabilities, and otherwise the largest change. The cell
-    that changed most is `parameter`, with its values `a` and `b`. With data, `expected_count` is
-    the weight behind the row under b. `attrs["states"]` maps a's hidden states to b's.
+    Parameters
+    ----------
+    a, b : Network
+        With tables, and with the same nodes and arcs.
+    data : DataFrame, optional
+        Adds `expected_count`, the weight behind each row under b.
+    **description
+
+    Returns
+    -------
+    DataFrame
+        `distance` is the total variation of probabilities, and otherwise the largest change. The
+        cell that changed most is `parameter`, with its values `a` and `b`. `attrs["states"]` maps
+        a's hidden states to b's.
+
+    Examples
+    --------
+    >>> truth = bl.example("heart-truth")
+    >>> fitted = bl.fit(truth, bl.sample(truth, 1000)).network
+    >>> bl.diff(truth, fitted).columns.tolist()
+    ['distance', 'parameter', 'a', 'b']
     """
     for network in (a, b):
         require_network(network)
         network.require_tables()
     _require_same_structure(a, b)
+    given = described(weights=weights, **description)
+    a, b = (marked(network, given.hidden, given.observed) for network in (a, b))
     hidden = [name for name in a.order if a[name].hidden or b[name].hidden]
     a, b = _in_common_form(marked(a, hidden), marked(b, hidden))
     orders = {name: _state_order(a, b, name) for name in a}
@@ -54,7 +73,7 @@ def diff(
     counts = None
     if data is not None:
         renamed = a.with_tables(layout.tables(after))
-        counts = _expected_counts(renamed, layout, data, weights, sequence=sequence, time=time)
+        counts = _expected_counts(renamed, layout, data, given)
     parts = [_compared(block, layout, before, after, counts) for block in a.blocks()]
     table = pd.DataFrame({key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
     table = table.set_index(["node", "given"])
@@ -137,9 +156,9 @@ def _scale(layout: Layout, before: Floats, after: Floats) -> Floats:
 
 
 def _expected_counts(
-    network: Network, layout: Layout, data: pd.DataFrame, weights: Weights, **reading: Any
+    network: Network, layout: Layout, data: pd.DataFrame, description: Description
 ) -> Floats:
-    coded, counts = code(network, data, weights, **reading), np.zeros(layout.size)
+    coded, counts = code(network, data, description), np.zeros(layout.size)
     for piece in pieces(network, coded.rows):
         model = Model.of(network, coded.rows, piece)
         step = model.step(model.space.given())

@@ -103,7 +103,7 @@ def _design(fit: Fit) -> Rows | None:
     """A row of each kind, if the data has a few kinds of inputs and blanks that leave a gap."""
     network, rows = fit.network, fit.rows
     is_large = fit.parameters > _CHEAP_PARAMETERS or len(rows) > _MOST_DESIGN_ROWS
-    if network.is_dynamic or is_large or fit.whole_weight is not None:
+    if network.is_dynamic or is_large or fit.whole is not None:
         return None
     inputs = {name: codes for name, codes in rows.codes.items() if network[name].input}
     masks = {name: np.where(rows.seen(name), 0, BLANK) for name in rows.codes if name not in inputs}

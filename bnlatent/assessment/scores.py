@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlatent.data.coding import Coded, code
+from bnlatent.data.coding import Coded, code, marked_where_present
+from bnlatent.data.description import Description
+from bnlatent.data.frames import as_frame
 from bnlatent.data.rows import Rows
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import row_log_likelihoods
@@ -28,18 +30,18 @@ FOLD_PRIOR = 0.1
 def scored(
     networks: Mapping[str, Network],
     data: pd.DataFrame,
+    description: Description,
     folds: int,
     seed: int,
     starts: int | None,
-    **reading: Any,
 ) -> list[dict[str, Any]]:
-    options = Options(seed, starts)
-    coded = coded_alike(networks, data, **reading)
+    options = Options(seed, starts, sampling_weights=bool(description.sampling_weights))
+    coded = coded_alike(networks, data, description)
     scores = []
     with monitoring(shown=True, interruptible=False) as monitor:
         for each in coded.values():
             fit = fit_coded(each, options, monitor)
-            warn_of_doubts(each, fit)
+            warn_of_doubts(each)
             score = {
                 key: getattr(fit, key) for key in ("parameters", "log_likelihood", "aic", "bic")
             }
@@ -52,14 +54,17 @@ def scored(
 
 
 def coded_alike(
-    networks: Mapping[str, Network], data: pd.DataFrame, **reading: Any
+    networks: Mapping[str, Network], data: pd.DataFrame, description: Description
 ) -> dict[str, Coded]:
     """The data coded for each of some networks whose likelihoods can be compared."""
+    frame, networks = as_frame(data), marked_where_present(networks, description)
+    description = replace(description, hidden=(), observed=())
+    is_rival = any(network.is_dynamic for network in networks.values())
     _require_same_columns({name: _modelled(network) for name, network in networks.items()})
     coded = {}
     for name, network in networks.items():
         with about(name):
-            coded[name] = code(network, data, **reading)
+            coded[name] = code(network, frame, description, is_rival=is_rival)
     return coded
 
 
@@ -114,11 +119,11 @@ def held_out_by_size(
     sizes: Iterable[int] | None,
     repeats: int,
     seed: int,
-    **reading: Any,
+    description: Description,
 ) -> pd.DataFrame:
     """(size, network): the mean log-likelihood of a case in a held-out third of the data."""
     require_whole("repeats", repeats, 1)
-    coded, rng = coded_alike(networks, data, **reading), generator(seed)
+    coded, rng = coded_alike(networks, data, description), generator(seed)
     rows = next(iter(coded.values())).rows
     held_out = fold_weights(rows, 3, rng)[0]
     rest = rows.case_weights - held_out

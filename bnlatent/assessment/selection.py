@@ -11,13 +11,13 @@ import pandas as pd
 from bnlatent.assessment.identification import identify_fit
 from bnlatent.assessment.scores import cross_validated
 from bnlatent.assessment.simulation import Simulator
-from bnlatent.data.coding import Names, Weights, code
-from bnlatent.data.sequences import SequenceKey
+from bnlatent.data.coding import code
+from bnlatent.data.description import Weights, described, takes_data
 from bnlatent.families.scored import COLLAPSED
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import posteriors
 from bnlatent.learning.findings import EMPTY_STATE, EQUAL_STATES
-from bnlatent.learning.fitting import fit_coded, require_weights, warn_of_doubts
+from bnlatent.learning.fitting import fit_coded, warn_of_doubts
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.piecewise import fit_rows
 from bnlatent.learning.result import Fit
@@ -30,6 +30,7 @@ _ENOUGH_EXCEEDING = 10
 _ROUGH_TOL = 1e-6
 
 
+@takes_data
 def select(
     network: Network,
     data: pd.DataFrame,
@@ -37,29 +38,53 @@ def select(
     states: Iterable[int] = range(1, 7),
     weights: Weights = None,
     *,
-    sampling_weights: bool = False,
-    hidden: Names = (),
-    sequence: SequenceKey = None,
-    time: str | None = None,
     folds: int = 5,
     bootstrap: int = 0,
     prior: float = 0.0,
     seed: int = 0,
     starts: int | None = None,
+    **description: Any,
 ) -> pd.DataFrame:
     """Fit each number of states of a hidden node, and give a row of criteria for each.
 
-    folds: of the cross-validation; 0 leaves it out.
-    bootstrap: the most draws of the likelihood-ratio test of each row against the one above.
+    Parameters
+    ----------
+    network : Network
+        Its tables around the node are not used, unless the number of states is its own.
+    data : DataFrame
+        From pandas or Polars; or an Arrow table.
+    node : str
+        A hidden node.
+    states : list of int
+        The numbers to try.
+    folds : int
+        Of the cross-validation; 0 leaves it out.
+    bootstrap : int
+        The most draws of the likelihood-ratio test of each row against the one above.
+    prior, seed, starts
+        As in `fit`.
+    **description
+
+    Returns
+    -------
+    DataFrame
+        A row for each number of states.
+
+    Examples
+    --------
+    >>> data = bl.sample(bl.example("heart-truth"), 3000)
+    >>> table = bl.select(bl.example("heart-hidden"), data, "condition", [1, 2], folds=0)
+    >>> int(table["bic"].idxmin())
+    2
     """
     if isinstance(states, str) or not isinstance(states, Iterable) or not (counts := list(states)):
         raise BnlatentError("states must list the numbers to try, such as range(1, 7).")
     for each in counts:
         require_whole("states", each, 1)
     require_whole("bootstrap", bootstrap, 0)
-    require_weights(weights, sampling_weights)
-    options = Options(seed, starts, prior=prior, sampling_weights=sampling_weights)
-    coded = code(network, data, weights, hidden, sequence=sequence, time=time)
+    given = described(weights=weights, **description)
+    options = Options(seed, starts, prior=prior, sampling_weights=bool(given.sampling_weights))
+    coded = code(network, data, given)
     networks = {int(k): coded.network.with_states(node, k) for k in sorted(set(counts))}
     table, smaller = [], None
     with monitoring(shown=True, interruptible=False) as monitor:
@@ -72,7 +97,7 @@ def select(
                 row["lr_p_value"] = _ratio_test(smaller, fit, sized, bootstrap, monitor)
             table.append(row | {"converged": fit.converged, "notes": _notes(fit, row)})
             smaller = fit
-    warn_of_doubts(coded, fit)
+    warn_of_doubts(coded)
     return pd.DataFrame(table, pd.Index(list(networks), name="states"))
 
 

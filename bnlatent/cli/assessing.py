@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common, emitting, fitting, loading
+from bnlatent.cli import common, emitting, fitting, loading, reading
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError, about
 
@@ -14,14 +14,12 @@ from bnlatent.support.errors import BnlatentError, about
 @main.command()
 @click.argument("source", metavar="NETWORK")
 @click.option("--data", metavar="FILE", help="Take undeclared states from this data.")
-@common.options(common.hide, common.reading, common.as_json)
-def identify(
-    source: str, data: str | None, hide: tuple[str, ...], read: common.Reader, as_json: bool
-) -> None:
+@common.options(reading.data_options, common.as_json)
+def identify(source: str, data: str | None, reader: reading.Reader, as_json: bool) -> None:
     """Count the parameters that data can determine."""
     from bnlatent.reporting.text import paragraph
 
-    network = loading.with_states_from(loading.marked_network(source, hide), data, read)
+    network = reader.with_states_from(data, reader.marked(loading.network_from(source)))
     with about(source):
         found = bl.identify(network)
     if as_json:
@@ -38,8 +36,7 @@ def identify(
 @click.option("--node", "named", metavar="NODE", help="Default: the only hidden node.")
 @click.option("--states", default="1-6", show_default=True, help="A range, or a list such as 2,4.")
 @click.option("--bootstrap", default=0, metavar="DRAWS", help="Add the likelihood-ratio test.")
-@common.options(common.folds, common.weights, fitting.sampling_weights, fitting.prior, common.hide)
-@common.options(common.seed, common.starts, common.sequences, common.reading)
+@common.options(common.folds, fitting.prior, common.seed, common.starts, reading.data_options)
 @common.options(common.output("Write the table here."), common.as_json)
 def select(
     source: str,
@@ -47,8 +44,7 @@ def select(
     node: str | None,
     named: str | None,
     states: str,
-    hide: tuple[str, ...],
-    read: common.Reader,
+    reader: reading.Reader,
     output: str | None,
     as_json: bool,
     **given: Any,
@@ -56,13 +52,14 @@ def select(
     """Fit several numbers of states of a hidden NODE, and tabulate the criteria."""
     emitting.check_table_output(output, source, data)
     network = loading.network_from(source)
-    hidden = loading.node_names(network, hide)
+    description = reader.keywords(network)
+    hidden = description["hidden"]
     choices = [node or named] if node or named else [*dict.fromkeys(network.hidden + hidden)]
     if len(choices) != 1:
         raise BnlatentError("Name the hidden node whose number of states is in question.")
-    counts, cells = _numbers(states), read(data, network)
+    counts, cells = _numbers(states), reader.read(data, network)
     with about(data):
-        table = bl.select(network, cells, str(choices[0]), counts, hidden=hidden, **given)
+        table = bl.select(network, cells, str(choices[0]), counts, **description, **given)
     emitting.emit_table(table, output, as_json, decimals=3)
     if not as_json:
         best = int(table.index.to_numpy()[table["bic"].argmin()])
@@ -122,23 +119,21 @@ def report(
 @click.argument("second", metavar="NETWORK")
 @click.argument("data", required=False)
 @click.option("--top", default=20, show_default=True, help="How many rows to show.")
-@common.options(common.weights, common.hide, common.sequences, common.reading)
+@reading.data_options
 @common.options(common.output("Write all the rows here."), common.as_json)
 def diff(
     first: str,
     second: str,
     data: str | None,
     top: int,
-    hide: tuple[str, ...],
-    read: common.Reader,
+    reader: reading.Reader,
     output: str | None,
     as_json: bool,
-    **reading: Any,
 ) -> None:
     """Compare two networks' tables row by row, the largest change first."""
     emitting.check_table_output(output, first, second, data or first)
-    a, b = (loading.marked_network(each, hide) for each in (first, second))
-    table = bl.diff(a, b, read(data, a) if data else None, **reading)
+    a, b = (loading.network_from(each) for each in (first, second))
+    table = bl.diff(a, b, reader.read(data, a) if data else None, **reader.keywords(a))
     for name, states in table.attrs["states"].items():
         if moved := [f"{new} is taken for {old}" for old, new in states.items() if old != new]:
             click.echo(f"In {second}, node {name}: {', '.join(moved)}.", err=True)

@@ -5,21 +5,12 @@ import functools
 import gc
 import warnings
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import click
 
 import bnlatent as bl
 from bnlatent.support.errors import BnlatentError, BnlatentWarning, require_dask
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from bnlatent.network.network import Network
-
-
-Reader: TypeAlias = "Callable[..., pd.DataFrame]"
 
 
 class _Commands(click.Group):
@@ -58,66 +49,11 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON for programs.")
 seed = click.option("--seed", type=int, default=0, show_default=True)
-weights = click.option("--weights", metavar="COLUMN", help="How many cases each row stands for.")
 starts = click.option("--starts", type=int, help="Make this many runs in place of the full search.")
 folds = click.option(
     "--folds", default=5, show_default=True, help="Of cross-validation; 0 for none."
 )
 hide = click.option("--hide", metavar="NODE", multiple=True, help="Treat a node as hidden.")
-observe = click.option(
-    "--observe", metavar="NODE", multiple=True, help="Use a hidden node's column."
-)
-
-
-def sequences(command: Any) -> Any:
-    """Adds the options that give a command its `sequence` and `time` arguments."""
-
-    @functools.wraps(command)
-    def with_sequence(sequence: str | None, one_sequence: bool, **others: Any) -> Any:
-        if sequence and one_sequence:
-            raise BnlatentError("Give --sequence or --one-sequence, not both.")
-        return command(sequence=sequence or one_sequence or None, **others)
-
-    return options(
-        click.option("--sequence", metavar="COLUMN", help="The column of sequence ids."),
-        click.option("--one-sequence", is_flag=True, help="All the rows are one sequence."),
-        click.option("--time", metavar="COLUMN", help="The column that orders a sequence's rows."),
-    )(with_sequence)
-
-
-def reading(command: Any) -> Any:
-    """Adds the options for data files, and gives the command `read(path, network)`."""
-
-    @functools.wraps(command)
-    def with_reader(
-        missing_codes: tuple[str, ...], encoding: str | None, sheet: str | None, **others: Any
-    ) -> Any:
-        def read(
-            path: str, network: "Network", as_typed: bool = False, may_be_large: bool = False
-        ) -> Any:
-            from bnlatent.data.files import read_cells, read_folder
-
-            codes = [code for text in missing_codes for code in text.split(",") if not as_typed]
-            if may_be_large and Path(path).is_dir():
-                return read_folder(path, network, codes)
-            if may_be_large and click.get_current_context().params["scheduler"]:
-                raise BnlatentError(f"--scheduler needs a folder of Parquet files, not {path}.")
-            return read_cells(path, network, codes, encoding, sheet)
-
-        return command(read=read, **others)
-
-    flag = "--missing-code" if command.__name__ == "sample" else "--missing"
-    return options(
-        click.option(
-            flag,
-            "missing_codes",
-            metavar="CODE",
-            multiple=True,
-            help="A further code for a blank, such as 99.",
-        ),
-        click.option("--encoding", help="Of the data file, if it is not UTF-8."),
-        click.option("--sheet", help="Of a workbook, if several name the nodes."),
-    )(with_reader)
 
 
 def scheduler(command: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common, emitting, loading
+from bnlatent.cli import common, emitting, reading
 from bnlatent.inference.methods import METHODS
 from bnlatent.support.errors import BnlatentError, about
 
@@ -18,15 +18,9 @@ if TYPE_CHECKING:
 Fitter: TypeAlias = "Callable[..., Fit]"
 
 _INTERRUPTED = 130
-_SETTINGS = (
-    *("weights", "sampling_weights", "sequence", "time", "prior"),
-    *("seed", "starts", "max_iter", "tol", "accelerate", "method", "checkpoint"),
-)
+_SETTINGS = (*("prior", "seed", "starts", "max_iter", "tol", "accelerate", "method", "checkpoint"),)
 
 prior = click.option("--prior", default=0.0, help="A pseudo-count for every cell.")
-sampling_weights = click.option(
-    "--sampling-weights", is_flag=True, help="The weights are a survey's, not counts of cases."
-)
 method = click.option(
     "--method", type=click.Choice(METHODS), default="exact", help="For very large posteriors."
 )
@@ -38,11 +32,9 @@ def fitter(command: Any) -> Any:
 
     @functools.wraps(command)
     def with_fitter(
-        hide: tuple[str, ...],
-        observe: tuple[str, ...],
         states: tuple[str, ...],
         confidence: float | None,
-        read: common.Reader,
+        reader: reading.Reader,
         **others: Any,
     ) -> Any:
         settings = {key: value for key in _SETTINGS if (value := others.pop(key)) is not None}
@@ -50,24 +42,24 @@ def fitter(command: Any) -> Any:
         def fit_to(network: "Network", path: str) -> "Fit":
             from bnlatent.data.coding import marked
 
-            hidden, observed = (loading.node_names(network, names) for names in (hide, observe))
+            description = reader.keywords(network)
             for name, _, count in (text.rpartition("=") for text in states):
                 if not name or not count.isdecimal():
                     raise BnlatentError("Write --states as NODE=NUMBER, such as class=3.")
-                network = marked(network, hidden).with_states(name, int(count))
+                network = marked(network, description["hidden"]).with_states(name, int(count))
             network = network if confidence is None else network.with_confidence(confidence)
             emitting.check_output(settings.get("checkpoint"), path)
-            cells = read(path, network, may_be_large=True)
+            cells = reader.read_lazily(path, network)
             with about(path):
-                return bl.fit(network, cells, hidden=hidden, observed=observed, **settings)
+                return bl.fit(network, cells, **description, **settings)
 
         return command(fit_to=fit_to, **others)
 
     tol = "Converge when less than this is to be gained for each row."
     return common.options(
-        *(common.weights, sampling_weights, common.hide, common.observe),
+        reading.data_options,
         click.option("--states", metavar="NODE=NUMBER", multiple=True, help="Of a hidden node."),
-        *(prior, common.seed, common.starts, common.sequences, common.reading),
+        *(prior, common.seed, common.starts),
         click.option(
             "--confidence", type=float, help="The tables are a prior of so many cases a row."
         ),
@@ -88,6 +80,8 @@ def exit_if_interrupted(result: "Fit") -> None:
 def refuse_options(needed: str, *others: str) -> None:
     """Where a command makes no fit after all, its options must not seem to have had an effect."""
     context = click.get_current_context()
-    for name in (*_SETTINGS, "states", "confidence", "scheduler", *others):
-        if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
-            raise BnlatentError(f"--{name.replace('_', '-')} is for a fit, so it needs {needed}.")
+    of_data = [name for name in reading.NAMES if name != "hide"]
+    names = {*_SETTINGS, *of_data, "states", "confidence", "scheduler", *others}
+    for option in (each for each in context.command.params if each.name in names):
+        if context.get_parameter_source(str(option.name)) is click.core.ParameterSource.COMMANDLINE:
+            raise BnlatentError(f"{option.opts[0]} is for a fit, so it needs {needed}.")

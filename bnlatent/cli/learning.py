@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common, emitting, fitting, loading
+from bnlatent.cli import common, emitting, fitting, loading, reading
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError, about
 
@@ -60,21 +60,17 @@ def fit(
 @common.options(
     common.folds,
     common.output("Write the table here."),
-    common.weights,
-    common.hide,
     common.seed,
     common.starts,
-    common.sequences,
-    common.reading,
+    reading.data_options,
     common.as_json,
 )
 def compare(
     networks: tuple[str, ...],
     data: str | None,
-    hide: tuple[str, ...],
     output: str | None,
     as_json: bool,
-    read: common.Reader,
+    reader: reading.Reader,
     **given: Any,
 ) -> None:
     """Set networks side by side. With data, fit and score each."""
@@ -83,11 +79,13 @@ def compare(
     if data is None and len(networks) > 1 and SUFFIXES & {*Path(networks[-1].lower()).suffixes}:
         networks, data = networks[:-1], networks[-1]
     emitting.check_table_output(output, *networks, data or networks[0])
-    named = loading.labelled_networks(networks, hide)
+    named = loading.labelled_networks(networks, reader)
     if data is None:
         table = bl.compare(named)
     else:
-        cells = read(data, next(iter(named.values())))
+        # Spacer rows are looked for only with sequences, so a network that has them does the
+        # reading.
+        cells = reader.read(data, max(named.values(), key=lambda network: network.is_dynamic))
         with about(data):
-            table = bl.compare(named, cells, **given)
+            table = bl.compare(named, cells, **reader.keywords(*named.values()), **given)
     emitting.emit_table(table, output, as_json, decimals=2)

@@ -1,11 +1,9 @@
 """Commands about networks alone."""
 
-from typing import Any
-
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common, emitting, loading
+from bnlatent.cli import common, emitting, loading, reading
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError
 
@@ -15,22 +13,21 @@ from bnlatent.support.errors import BnlatentError
 @click.option("--grow", metavar="NODE", help="Show what each further node like this one costs.")
 @click.option("--without-hidden", is_flag=True, help="Add the direct networks, plain and exact.")
 @click.option("--data", metavar="FILE", help="Take undeclared states from this data.")
-@common.options(common.hide, common.reading, common.as_json)
+@common.options(reading.data_options, common.as_json)
 def count(
     networks: tuple[str, ...],
     grow: str | None,
     without_hidden: bool,
     data: str | None,
-    hide: tuple[str, ...],
-    read: common.Reader,
+    reader: reading.Reader,
     as_json: bool,
 ) -> None:
     """Count parameters, and say what a smaller network assumes."""
     from bnlatent.reporting.counts import counts_data, counts_text
 
-    named = loading.labelled_networks(networks, hide)
+    named = loading.labelled_networks(networks, reader)
     for label, network in list(named.items()):
-        named[label] = network = loading.with_states_from(network, data, read)
+        named[label] = network = reader.with_states_from(data, network)
         if without_hidden and network.hidden:
             named[f"{label} direct"] = bl.without_hidden(network)
             named[f"{label} exact"] = bl.without_hidden(network, exact=True)
@@ -77,27 +74,19 @@ def convert(
     if not path or (target and output):
         raise BnlatentError("Name one file to write, such as network.yaml.")
     emitting.check_output(path, source)
-    emitting.save_network(loading.marked_network(source, hide, encoding), path, source)
+    from bnlatent.data.coding import marked
+
+    network = loading.network_from(source, encoding)
+    emitting.save_network(marked(network, reading.node_names(hide, network)), path, source)
 
 
 @main.command()
 @click.argument("source", metavar="NETWORK")
 @click.argument("data", required=False)
-@common.options(
-    common.weights, common.hide, common.observe, common.sequences, common.reading, common.as_json
-)
-def check(
-    source: str,
-    data: str | None,
-    hide: tuple[str, ...],
-    observe: tuple[str, ...],
-    read: common.Reader,
-    as_json: bool,
-    **reading: Any,
-) -> None:
+@common.options(reading.data_options, common.as_json)
+def check(source: str, data: str | None, reader: reading.Reader, as_json: bool) -> None:
     """List every problem with a network and its data, and what a fit would cost."""
     from bnlatent.assessment.checking import Check
-    from bnlatent.data.coding import marked
     from bnlatent.formats.files import load_listing_problems
     from bnlatent.reporting.checks import check_data, check_text
 
@@ -108,13 +97,8 @@ def check(
             if loading.is_example(source)
             else load_listing_problems(source, "utf-8", of_network)
         )
-        hidden, observed = (loading.node_names(network, names) for names in (hide, observe))
-        if data is None:
-            result = bl.check(marked(network, hidden, observed))
-        else:
-            result = bl.check(
-                network, read(data, network), hidden=hidden, observed=observed, **reading
-            )
+        cells = None if data is None else reader.read(data, network)
+        result = bl.check(network, cells, **reader.keywords(network))
         result.problems = [f"{data or source}: {problem}" for problem in result.problems]
     except BnlatentError as error:
         result = Check([str(error)])

@@ -5,9 +5,10 @@ from pathlib import Path
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common, emitting, fitting, loading
+from bnlatent.cli import common, emitting, fitting, loading, reading
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError, about
+from bnlatent.support.files import suffix_of
 
 
 @main.command()
@@ -22,13 +23,8 @@ from bnlatent.support.errors import BnlatentError, about
     "--forecast", metavar="STEPS", type=int, help="Give steps ahead in place of the rows."
 )
 @click.option("--draws", default=1000, show_default=True, help="For each row, of Gibbs sampling.")
-@common.options(fitting.method, common.seed, common.scheduler, common.sequences, common.reading)
-@common.options(
-    common.output("Write the rows here; a folder for a folder."),
-    common.hide,
-    common.observe,
-    common.as_json,
-)
+@common.options(fitting.method, common.seed, common.scheduler, reading.data_options)
+@common.options(common.output("Write the rows here; a folder for a folder."), common.as_json)
 def predict(
     source: str,
     data: str,
@@ -41,42 +37,39 @@ def predict(
     method: str,
     draws: int,
     seed: int,
-    sequence: str | bool | None,
-    time: str | None,
-    read: common.Reader,
+    reader: reading.Reader,
     output: str | None,
-    hide: tuple[str, ...],
-    observe: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Add the probabilities of nodes' states to each row of the data."""
     import pandas as pd
 
-    from bnlatent.data.coding import code, marked
-    from bnlatent.data.columns import is_partitioned
+    from bnlatent.data.coding import code
+    from bnlatent.data.columns import Columns
+    from bnlatent.data.description import Description
+    from bnlatent.data.files import LABELLED
+    from bnlatent.data.frames import is_partitioned
     from bnlatent.inference.methods import Method
     from bnlatent.reporting.predictions import forecasts, with_predictions
 
     emitting.check_table_output(output, source, data)
     network, how = loading.network_from(source), Method(method, draws, seed)
-    hidden, observed, asked = (loading.node_names(network, each) for each in (hide, observe, nodes))
-    asked = asked or list(dict.fromkeys([*network.hidden, *hidden]))
+    description = reader.description(network)
+    description = description if log_likelihood else description.unweighted()
+    asked = reading.node_names(nodes, network)
+    asked = asked or list(dict.fromkeys([*network.hidden, *description.hidden]))
     with about(source):
         network.require_tables()
 
-    def predicted(cells: pd.DataFrame) -> pd.DataFrame:
+    def predicted(cells: pd.DataFrame, given: Description) -> pd.DataFrame:
         if forecast is not None:
             if method != "exact":
                 raise BnlatentError("A forecast is exact. Leave --method out.")
-            return forecasts(
-                marked(network, hidden, observed), cells, asked, forecast, sequence, time
-            )
-        coded = code(
-            network, cells, None, hidden, observed, asked, True, sequence=sequence, time=time
-        )
+            return forecasts(network, cells, asked, forecast, given)
+        coded = code(network, cells, given, optional=asked, every_row=True)
         return with_predictions(coded, asked, impute, log_likelihood, filtered, most_likely, how)
 
-    cells = read(data, network, may_be_large=True)
+    cells = reader.read_lazily(data, network)
     if is_partitioned(cells):
         from bnlatent.data.partitions import mapped
         from bnlatent.data.writing import write_partitions
@@ -84,13 +77,16 @@ def predict(
         if not output or as_json or Path(output).suffix not in ("", ".parquet"):
             raise BnlatentError("The rows of a folder go to a new folder. Name it with -o.")
         with about(data):
-            write_partitions(mapped(cells, sequence, predicted), output)
+            write_partitions(mapped(cells, description, predicted), output)
         return
     with about(data):
-        frame = predicted(cells)
-    if forecast is None and not impute and cells.isna().any(axis=None):
-        # Codes for blanks go back as they were typed.
-        frame = pd.concat([read(data, network, True), frame.iloc[:, cells.shape[1] :]], axis=1)
+        frame = predicted(cells, description)
+    if forecast is None and suffix_of(data) in LABELLED:
+        # The file's own codes for blanks go back as they came, unless they were filled.
+        as_stored = reader.read(data, network, verbatim=True)
+        filled = Columns(cells, network.columns).positions(network.columns if impute else ())
+        for position in sorted(set(range(cells.shape[1])) - set(filled)):
+            frame.isetitem(position, as_stored.iloc[:, position].array)
     emitting.emit_frame(frame, output, as_json)
 
 
@@ -136,8 +132,11 @@ def query(
         resampled = bl.bootstrap(result, draws, seed=result.options.seed or 0, cluster=cluster)
         emitting.emit_table(resampled.query(node, values), None, as_json)
         return
-    fitting.refuse_options("--data", "draws", "cluster", "observe")
-    network = loading.hiding(network, click.get_current_context().params["hide"])
+    fitting.refuse_options("--data", "draws", "cluster")
+    from bnlatent.data.coding import marked
+
+    hide = click.get_current_context().params["hide"]
+    network = marked(network, reading.node_names(hide, network))
     with about(source):
         answer = bl.query(network, node, values)
     if as_json:
@@ -155,7 +154,7 @@ def query(
 @click.option("--keep-hidden", is_flag=True, help="Include the hidden nodes' columns.")
 @click.option("--inputs", metavar="FILE", help="Draw one row for each row of inputs in this file.")
 @common.options(
-    common.output("Write the rows here."), common.hide, common.seed, common.reading, common.as_json
+    common.output("Write the rows here."), common.seed, reading.input_options, common.as_json
 )
 def sample(
     source: str,
@@ -166,17 +165,28 @@ def sample(
     keep_hidden: bool,
     inputs: str | None,
     output: str | None,
-    hide: tuple[str, ...],
     seed: int,
-    read: common.Reader,
+    reader: reading.Reader,
     as_json: bool,
 ) -> None:
     """Draw rows from a network."""
+    from bnlatent.data.columns import Columns
 
     emitting.check_table_output(output, source, inputs or source)
-    network = loading.marked_network(source, hide)
+    network = reader.marked(loading.network_from(source))
     size = next((n for n in (rows, count) if n is not None), None if inputs else 1000)
-    given = read(inputs, network) if inputs else None
+    given = reader.read(inputs, network) if inputs else None
     with about(inputs or source):
-        frame = bl.sample(network, size, seed, missing, keep_hidden, inputs=given, steps=steps)
+        if given is not None:
+            given = Columns(given, network.columns, reader.description(network)).blanked()
+        frame = bl.sample(
+            network,
+            size,
+            seed,
+            missing,
+            keep_hidden,
+            inputs=given,
+            steps=steps,
+            decimal=reader.decimal,
+        )
     emitting.emit_frame(frame, output, as_json)

@@ -1,37 +1,31 @@
 """From a frame to coded rows, and to the network as that data completes it."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from bnlatent.data.columns import Columns, cell_error, numbers_of, row_name
+from bnlatent.data import weights
+from bnlatent.data.columns import AS_BLANK, Columns
 from bnlatent.data.completing import with_states
+from bnlatent.data.description import PLAIN, Description, Names, as_names
+from bnlatent.data.frames import cell_error
 from bnlatent.data.inputs import fill_inputs, with_new_ids
 from bnlatent.data.rows import Rows
-from bnlatent.data.sequences import SequenceKey, Steps, steps_of
-from bnlatent.data.states import (
-    UNKNOWN,
-    Distinct,
-    distinct_values,
-    is_missing,
-    match_states,
-)
+from bnlatent.data.sequences import Steps, steps_of
+from bnlatent.data.spellings import FEW_STATES, is_blank_word
+from bnlatent.data.states import UNKNOWN, match_values
+from bnlatent.data.values import Distinct
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Node
-from bnlatent.support.arrays import BLANK, Bools, Floats, Ints
+from bnlatent.support.arrays import BLANK, Ints
 from bnlatent.support.errors import BnlatentError, listing, warn
 from bnlatent.support.machine import in_parallel
 
-Weights: TypeAlias = str | ArrayLike | None
-Names: TypeAlias = str | Iterable[str]
-
-HIDING = "If the node is never observed, mark it `hidden: true` or name it in hidden= (--hide)."
-
-_THREADED_ROWS = 20_000
+_HIDING = "If the node is never observed, mark it `hidden: true` or name it in hidden= (--hide)."
+_THREADED_ROWS = 20_000  # below this, starting a thread costs more than coding a column
 
 
 @dataclass(frozen=True)
@@ -42,7 +36,9 @@ class Coded:
     columns: Columns
     empty_columns: tuple[str, ...]
     """Nodes, hidden or not, that have a column without values."""
-    steps: Steps | None
+    ignored_columns: tuple[str, ...]
+    """Hidden nodes whose columns have values."""
+    steps: Steps | None = None
 
     @property
     def places(self) -> Ints | slice:
@@ -59,171 +55,201 @@ class Coded:
         return self.columns.frame.index
 
 
-def as_names(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]
-
-
 def marked(network: Network, hidden: Names = (), observed: Names = ()) -> Network:
     """The network with some nodes marked hidden and some not."""
     require_network(network)
     hide, show = as_names(hidden), as_names(observed)
-    for name in set(hide) & set(show):
-        raise BnlatentError(f"Node {name!r} is named as both hidden and observed. Choose one.")
+    if both := sorted(set(hide) & set(show)):
+        raise BnlatentError(f"Node {both[0]!r} is named as both hidden and observed. Choose one.")
     return network.changed({name: {"hidden": name in hide} for name in (*hide, *show)})
+
+
+def marked_where_present(networks: Mapping[str, Network], given: Description) -> dict[str, Network]:
+    """With the nodes marked as hidden or observed, in those networks that have them."""
+    known = {name for network in networks.values() for name in network}
+
+    def own(names: tuple[str, ...], network: Network) -> list[str]:
+        return [name for name in names if name in network or name not in known]
+
+    return {
+        label: marked(network, own(given.hidden, network), own(given.observed, network))
+        for label, network in networks.items()
+    }
 
 
 def code(
     network: Network,
-    data: pd.DataFrame,
-    weights: Weights = None,
-    hidden: Names = (),
-    observed: Names = (),
+    data: Any,
+    description: Description = PLAIN,
+    *,
     optional: Names = (),
-    needs_inputs: bool = False,
-    quiet: bool = False,
-    sequence: SequenceKey = None,
-    time: str | None = None,
+    every_row: bool = False,
     ahead: int = 0,
+    is_rival: bool = False,
 ) -> Coded:
-    """Code a frame. The columns of `optional` nodes may be absent.
+    """Code a frame, with its weights and sequences.
 
-    `needs_inputs` says that something is to be worked out for every row, even an empty one.
-    `quiet` is for a first look at the data, which warns of nothing and needs no sequences.
+    optional: nodes whose columns may be absent.
+    every_row: something is to be worked out for every row, even an empty one.
+    ahead: empty steps to add to each sequence.
+    is_rival: the network is compared with one that has `previous`, so it may ignore the sequences.
     """
-    network, hide = marked(network, (), observed), as_names(hidden)
-    if not quiet:
-        check_sequence(network, sequence, time)
-    columns, spared = Columns(data, network.columns), {*hide, *as_names(optional)}
-    found = {node.name: _found(node, columns, node.name in spared) for node in network.declared()}
-    discrete = {
-        n: each[0] for n, each in found.items() if each[0] is not None and not network[n].is_numeric
-    }
-    each = in_parallel if len(data) > _THREADED_ROWS else map
-    distinct = dict(zip(discrete, each(distinct_values, list(discrete.values())), strict=True))
-    network, unused = completed(network, distinct, hide, observed, quiet)
-    used = [name for name in discrete if name not in unused]
-    matched = each(lambda name: _codes(network, name, discrete[name], distinct.pop(name)), used)
+    require_network(network)
+    require_sequence(network, description)
+    coded = code_cells(network, data, description, optional)
+    warn_of_unused_values(network, coded.network, coded.ignored_columns)
+    network, rows, columns = coded.network, coded.rows, coded.columns
+    if not is_rival:
+        refuse_idle_sequence(network, description, coded.empty_columns)
+    is_void = ~rows.any_seen(network)
+    if description.weights is not None:
+        rows = replace(rows, weights=weights.weights_of(columns, is_void))
+    steps = None
+    if description.sequence:
+        steps = steps_of(columns, droppable=is_void & (not every_row), ahead=ahead)
+        rows = steps.arranged(rows)
+        if description.weights is not None:
+            rows = weights.one_for_each_sequence(rows, steps, coded.index)
+    fill_inputs(network, rows, columns, steps, every_row)
+    if description.weights is not None and len(rows):
+        rows = _as_cases(network, rows, columns)
+    return replace(coded, rows=rows, steps=steps)
+
+
+def code_cells(
+    network: Network, data: Any, description: Description = PLAIN, optional: Names = ()
+) -> Coded:
+    """The nodes' columns alone, each row as it stands."""
+    network = marked(network, observed=description.observed)
+    columns = described_columns(network, data, description)
+    spared = {*description.hidden, *as_names(optional)}
+    present = [node for node in network.declared() if has_column(node, columns, spared)]
+    discrete = [node for node in present if not node.is_numeric]
+    each = in_parallel if len(columns.frame) > _THREADED_ROWS else map
+    found = each(lambda node: columns.values(node.name, node.states), discrete)
+    values = {node.name: column for node, column in zip(discrete, found, strict=True)}
+    network, has_values = completed(network, values, description)
+    used = [name for name in values if name not in has_values]
+    matched = each(lambda name: _codes(network[name], columns, values.pop(name)), used)
     codes = dict(zip(used, matched, strict=True))
     empty = [n for n in used if codes[n].max(initial=BLANK) == BLANK and not network[n].input]
     for name in empty:
         del codes[name]
-    rows = _with_numbers(network, Rows(np.broadcast_to(1.0, len(data)), codes), found, columns)
-    void = ~rows.any_seen(network) & (not needs_inputs)
-    if weights is not None:
-        rows = replace(rows, weights=_weights(weights, columns, void))
-    steps = steps_of(columns, sequence, time, void, ahead) if sequence else None
-    if steps:
-        rows = (
-            _weighted_as_wholes(steps.arranged(rows), steps, columns)
-            if weights is not None
-            else steps.arranged(rows)
-        )
-    if not quiet:
-        fill_inputs(network, rows, columns, steps, needs_inputs)
-    return Coded(network, rows, columns, (*empty, *(n for n in unused if not unused[n])), steps)
+    empty += [name for name in has_values if not has_values[name]]
+    ignored = [name for name in has_values if has_values[name]]
+    rows = _with_numbers(network, Rows(np.broadcast_to(1.0, len(columns.frame)), codes), columns)
+    return Coded(network, rows, columns, tuple(empty), tuple(ignored))
+
+
+def described_columns(network: Network, data: Any, description: Description) -> Columns:
+    if isinstance(description.missing, Mapping):
+        known = {*network.columns, *description.columns}
+        if unknown := sorted(set(description.missing) - known):
+            raise BnlatentError(f"missing names {unknown[0]!r}, which is no column of the network.")
+    return Columns(data, network.columns, description)
+
+
+def has_column(node: Node, columns: Columns, spared: set[str]) -> bool:
+    """Only a hidden node, or one that is `spared`, may lack its column."""
+    if node.hidden or (node.name in spared and not node.input):
+        return bool(columns.positions(node.columns))
+    can_hide = not node.input and not node.is_numeric
+    for name in node.columns:
+        columns.required(name, remedy=_HIDING if can_hide else "")
+    return True
 
 
 def completed(
-    network: Network, distinct: dict[str, Distinct], hide: list[str], observed: Names, quiet: bool
+    network: Network, values: dict[str, Distinct], description: Description
 ) -> tuple[Network, dict[str, bool]]:
     """The network as some columns complete it, and whether each hidden one has values."""
-    inputs = {n: each for n, each in distinct.items() if network[n].input and network[n].states}
-    unused = {
-        n: _has_values(each) for n, each in distinct.items() if network[n].hidden or n in hide
+    inputs = {n: each for n, each in values.items() if network[n].input and network[n].states}
+    has_values = {
+        name: not all(map(is_blank_word, column.occurring()))
+        for name, column in values.items()
+        if network[name].hidden or name in description.hidden
     }
-    if any(unused.values()) and not quiet:
+    network = marked(with_states(network, values), description.hidden, description.observed)
+    return (with_new_ids(network, inputs) if inputs else network), has_values
+
+
+def warn_of_unused_values(declared: Network, completed: Network, ignored: Names) -> None:
+    if names := as_names(ignored):
         warn(
-            f"The values in column {listing(repr(name) for name in unused if unused[name])} are "
-            "not used, because the node is hidden. To use them, name it in observed= (--observe)."
+            f"The values in column {listing(map(repr, names))} are not used, because the node is "
+            "hidden. To use them, name it in observed= (--observe)."
         )
-    network = marked(with_states(network, distinct), hide, observed)
-    return (with_new_ids(network, inputs, quiet) if inputs else network), unused
+    for node in declared.declared():
+        new = completed.states(node.name)[len(node.states) :] if node.states else ()
+        if new and len(node.states or ()) <= FEW_STATES:
+            warn(f"Input {node.name!r} has new values, which get the prior's mean: {listing(new)}.")
 
 
-def check_sequence(network: Network, sequence: SequenceKey, time: str | None) -> None:
-    if not sequence and (time or network.is_dynamic):
-        reason = "a time orders the steps of a sequence" if time else "the network has `previous`"
+def require_sequence(network: Network, description: Description) -> None:
+    if description.sequence or not (description.time or description.step or network.is_dynamic):
+        return
+    reason = "the network has `previous`" if network.is_dynamic else "a time orders a sequence"
+    raise BnlatentError(
+        f"{reason}, so say which rows form one: sequence='COLUMN' (--sequence COLUMN) for a "
+        "column of ids, or sequence=True (--one-sequence) for all of them."
+    )
+
+
+def refuse_idle_sequence(network: Network, description: Description, empty: Names = ()) -> None:
+    """Users who group rows expect them to share their hidden nodes, which only `previous` does."""
+    hidden = list(dict.fromkeys([*network.hidden, *as_names(empty)]))
+    if description.sequence and hidden and not network.is_dynamic:
         raise BnlatentError(
-            f"{reason}, so say which rows form one: sequence='COLUMN' (--sequence COLUMN) for a "
-            "column of ids, or sequence=True (--one-sequence) for all of them."
+            f"no node has `previous`, so sequence= (--sequence) joins nothing, and each row would "
+            f"have its own {listing(map(repr, hidden))}. Add `previous`, or put each group on one "
+            "row with a column for each answer. If the rows are independent, leave sequence= out."
         )
 
 
-def _weighted_as_wholes(rows: Rows, steps: Steps, columns: Columns) -> Rows:
-    observes = rows.any_seen([*rows.codes, *rows.numbers])
-    weights, is_constant = steps.shared(rows.weights, observes)
-    for at in np.flatnonzero(observes & ~is_constant)[:1]:
-        where = row_name(columns.frame.index, steps.sources[at])
-        raise BnlatentError(
-            f"the weights differ within the sequence at {where}. Give it one weight."
-        )
-    return replace(rows, weights=np.where(is_constant, weights, 0.0))
+def _as_cases(network: Network, rows: Rows, columns: Columns) -> Rows:
+    """A survey's weights are scaled to average 1, so that each row is one case."""
+    is_survey = columns.description.sampling_weights
+    if is_survey is None:
+        observes = replace(rows, weights=np.ones(len(rows))).usable(network.modelled)
+        others = None if rows.first is not None else columns.frame.iloc[observes, columns.unused()]
+        weights.require_counts(rows.take(observes), others)
+    if not is_survey:
+        return rows
+    counted = rows.take(rows.usable(network.modelled)).case_weights
+    return replace(rows, weights=rows.weights / counted.mean()) if len(counted) else rows
 
 
-def _found(node: Node, columns: Columns, is_optional: bool) -> "list[pd.Series[Any] | None]":
-    if node.hidden or (is_optional and not node.input):
-        return [columns.get(name) for name in node.columns]
-    can_hide = not node.input and not node.is_numeric
-    remedy = HIDING * can_hide
-    return [columns.required(name, "", remedy) for name in node.columns]
-
-
-def _with_numbers(
-    network: Network, rows: Rows, found: "dict[str, list[pd.Series[Any] | None]]", columns: Columns
-) -> Rows:
+def _with_numbers(network: Network, rows: Rows, columns: Columns) -> Rows:
     numbers, extras = {}, {}
     for node in (node for node in network.declared() if node.is_numeric):
-        own, extra = found[node.name], node.family.extra_column
         blank = np.full(len(rows), np.nan)
-        numbers[node.name] = np.column_stack([blank if c is None else numbers_of(c) for c in own])
-        if extra:
-            extras[node.name] = blank if own[0] is None else numbers_of(columns.required(extra, ""))
+        own = [
+            blank
+            if columns.position(name) is None
+            else columns.numbers(name, may_be_blank=not node.input)
+            for name in node.columns
+        ]
+        numbers[node.name] = np.column_stack(own)
+        if extra := node.family.extra_column:
+            extras[node.name] = (
+                blank if own[0] is blank else columns.numbers(extra, may_be_blank=True)
+            )
         wrong, problem = node.family.wrong_values(numbers[node.name], extras.get(node.name))
-        if own[0] is not None and wrong.any():
-            raise cell_error(own[0], int(wrong.argmax()), problem)
+        if wrong.any():
+            column = columns.required(node.columns[0])
+            raise cell_error(column, int(wrong.argmax()), f"{problem} Correct it{AS_BLANK}.")
     return replace(rows, numbers=numbers, extras=extras)
 
 
-def _has_values(column: Distinct) -> bool:
-    filled = np.array([*(not is_missing(text) for text in column.texts), False])
-    return bool(filled[column.positions].any())
-
-
-def _codes(network: Network, name: str, column: "pd.Series[Any]", distinct: Distinct) -> Ints:
-    states = network.states(name)
-    matches = match_states(distinct.texts, states)
+def _codes(node: Node, columns: Columns, values: Distinct) -> Ints:
+    assert node.states is not None
+    matches = match_values(values, node.states)
     if np.array_equal(matches, np.arange(len(matches))):
-        return distinct.positions.astype(matches.dtype)
-    codes = np.append(matches, matches.dtype.type(BLANK))[distinct.positions]
+        return values.positions.astype(matches.dtype)
+    codes: Ints = values.by_row(matches, BLANK)
     if codes.min(initial=0) == UNKNOWN:
-        problem = f"is not a state of {name!r}. The states are {listing(states, 20)}."
-        remedy = ", or give its children a `prior` for new values" * network[name].input
-        remedy = remedy or ", or name it as a blank in missing= (--missing)"
-        raise cell_error(
-            column, int(codes.argmin()), f"{problem} Correct it or declare it{remedy}."
-        )
+        problem = f"is not a state of {node.name!r}. The states are {listing(node.states, 20)}."
+        remedy = ", or give its children a `prior` for new values" if node.input else AS_BLANK
+        column, position = columns.required(node.name), int(codes.argmin())
+        raise cell_error(column, position, f"{problem} Correct it or declare it{remedy}.")
     return codes
-
-
-def _weights(weights: Weights, columns: Columns, void: Bools) -> Floats:
-    index = columns.frame.index
-    if isinstance(weights, str):
-        column = columns.required(weights, " to take weights from")
-    elif np.asarray(weights).shape != (len(index),):
-        raise BnlatentError(
-            f"weights must name a column or hold {len(index):,} numbers, one a row."
-        )
-    elif isinstance(weights, pd.Series) and not weights.index.equals(index):
-        if not (weights.index.is_unique and index.is_unique and index.isin(weights.index).all()):
-            raise BnlatentError("weights has another index than the data. Pass its .to_numpy().")
-        column = weights.reindex(index).rename("weights")
-    else:
-        column = pd.Series(np.asarray(weights), index, name="weights")
-    numbers = numbers_of(column)
-    numbers = np.where(void & np.isnan(numbers), 0.0, numbers)
-    if not (numbers >= 0).all():
-        problem = "is not a weight. A weight is a number that is not negative."
-        if (count := int((~(numbers >= 0)).sum())) > 1:
-            problem += f" In all, {count:,} rows lack one."
-        raise cell_error(column, int((numbers >= 0).argmin()), problem)
-    return numbers

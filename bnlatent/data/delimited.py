@@ -1,9 +1,10 @@
 """CSV and its relatives, read as text so that no value is taken for something it is not."""
 
 import csv
+import io
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,6 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bnlatent.data.columns import header_key
-from bnlatent.data.decimals import with_decimal_points
-from bnlatent.network.network import Network
 from bnlatent.support.arrays import Ints
 from bnlatent.support.errors import BnlatentError
 
@@ -29,8 +28,8 @@ def header_fit(cells: Sequence[str], names: set[str]) -> tuple[int, int]:
     return len(filled & names), min(len(filled), 2)
 
 
-def read_delimited(content: bytes, network: Network) -> pd.DataFrame:
-    """The cells of UTF-8 text under an index of line numbers."""
+def read_delimited(content: bytes, names: Iterable[str]) -> pd.DataFrame:
+    """The cells of UTF-8 text under an index of line numbers. `names` help to find the header."""
     if b"\0" in content[:1000]:
         raise BnlatentError(
             "it is not UTF-8 text. If it is text, name its encoding with encoding= "
@@ -39,15 +38,14 @@ def read_delimited(content: bytes, network: Network) -> pd.DataFrame:
     if b"\n" not in content:
         content = content.replace(b"\r", b"\n")
     content += b"" if content.endswith(b"\n") else b"\n"
+    top = [text.decode() for text in itertools.islice(io.BytesIO(content), TITLE_LINES)]
+    line, separator, header = _find_header(top, {header_key(name) for name in names})
+    content = _without_spaces_around_quotes(content, separator)
     ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
     starts = np.append(0, ends[:-1] + 1)
-    top = [content[a:b].decode() for a, b in zip(starts[:TITLE_LINES], ends, strict=False)]
-    line, separator, header = _find_header(top, {header_key(name) for name in network.columns})
     body = memoryview(content)[ends[line] + 1 :]
-    skipped: list[str] = []
 
     def on_ragged(row: Any) -> str:
-        skipped.append(row.text)
         return "error" if row.text.strip(" \t" + separator) else "skip"
 
     keys = [str(position) for position in range(len(header))]
@@ -75,15 +73,29 @@ def read_delimited(content: bytes, network: Network) -> pd.DataFrame:
     if len(filled) != len(frame) or content.count(b'"') % 2:
         filled = _record_lines(content, line, separator, len(header), len(frame))
     frame = frame.set_axis(pd.Index(filled, name="line"))
-    may_have_commas = separator != "," or b'"' in content
-    return with_decimal_points(frame, separator, network) if may_have_commas else frame
+    if len(header) == 1:  # unlike a blank in quotes, an empty line may be no row at all
+        is_bare = (ends - starts)[np.minimum(filled, len(ends)) - 1] <= (b"\r\n" in content)
+        frame = frame.mask(np.asarray(is_bare)[:, None])
+    frame.attrs["separator"] = separator
+    return frame
+
+
+def _without_spaces_around_quotes(content: bytes, separator: str) -> bytes:
+    """After a space, Arrow would take a quote for part of the value."""
+    if b' "' not in content and b'" ' not in content:
+        return content
+    mark = re.escape(separator).encode()
+    field = rb'(?:^|(?<=%b)) *+("(?:[^"]++|"")*+") *+(?=%b|\r?$)' % (mark, mark)
+    return re.sub(field, rb"\1", content, flags=re.MULTILINE)
 
 
 def _find_header(lines: list[str], names: set[str]) -> tuple[int, str, list[str]]:
     best = (0, 0), 0, ",", [""]
     for (number, line), separator in itertools.product(enumerate(lines), _SEPARATORS):
         try:
-            cells = next(csv.reader([line.strip("\r")], delimiter=separator, skipinitialspace=True))
+            cells = next(
+                csv.reader([line.strip("\r\n")], delimiter=separator, skipinitialspace=True)
+            )
         except csv.Error:
             continue
         if header_fit(cells, names) > best[0]:

@@ -1,135 +1,36 @@
 """Data files to frames."""
 
-import contextlib
-import itertools
 import os
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from bnlatent.data.coding import Names, code
-from bnlatent.data.columns import Columns, row_name
+from bnlatent.data import footers
+from bnlatent.data.coding import Coded, code_cells, described_columns
+from bnlatent.data.columns import Columns
 from bnlatent.data.delimited import read_delimited
-from bnlatent.data.states import distinct_values, folded, is_missing, match_states, text_of
-from bnlatent.data.typed import read_labelled, read_parquet, read_parquet_lazily, read_workbook
+from bnlatent.data.description import Description, Missing, Names, described, takes_data
+from bnlatent.data.labelled import read_labelled
+from bnlatent.data.numbers import as_plain_numbers
+from bnlatent.data.parquet import read_parquet, read_parquet_lazily
+from bnlatent.data.sequences import timeline_of
+from bnlatent.data.spellings import are_codes
+from bnlatent.data.times import as_dates
+from bnlatent.data.values import distinct_values
+from bnlatent.data.weights import weights_of
+from bnlatent.data.workbooks import read_workbook
 from bnlatent.network.network import Network, require_network
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError, about, listing, require_dask, warn
 from bnlatent.support.files import PathLike, decoded, read_bytes, suffix_of
 
-Missing: TypeAlias = Any
-"""A code, a list of codes, or a dictionary of them by column."""
-
-_WORKBOOKS, _LABELLED, _PARQUET = {".xlsx", ".xlsm"}, {".dta", ".sav", ".zsav"}, {".parquet", ".pq"}
+_WORKBOOKS, LABELLED, _PARQUET = {".xlsx", ".xlsm"}, {".dta", ".sav", ".zsav"}, {".parquet", ".pq"}
 _UNREAD = {".xls", ".ods", ".numbers", ".zip"}
-_TOTALS = {"total", "totals", "grand total", "sum"}
-SUFFIXES = {".csv", ".tsv", ".tab", ".txt", *_WORKBOOKS, *_LABELLED, *_PARQUET, *_UNREAD}
+SUFFIXES = {".csv", ".tsv", ".tab", ".txt", *_WORKBOOKS, *LABELLED, *_PARQUET, *_UNREAD}
 
 
-def read_cells(
-    path: PathLike,
-    network: Network,
-    missing: Missing = (),
-    encoding: str | None = None,
-    sheet: str | None = None,
-) -> pd.DataFrame:
-    """A file's cells much as they stand. Those of text and workbooks are indexed by line."""
-    suffix, codes = suffix_of(path), _codes_by_column(network, missing)
-    content = (
-        None
-        if isinstance(path, str | os.PathLike) and Path(path).is_dir()
-        else read_bytes(path, limits.DATA_BYTES)
-    )
-    with about(path):
-        if suffix in _UNREAD:
-            raise BnlatentError(f"{suffix} files are not read. Save it as .xlsx or .csv.")
-        if content is None or suffix in _PARQUET:
-            frame = read_parquet(content or path)
-        elif suffix in _WORKBOOKS:
-            frame = read_workbook(content, network.columns, sheet)
-        elif suffix in _LABELLED:
-            frame = read_labelled(content, suffix, network, codes, encoding)
-        else:
-            frame = read_delimited(decoded(content, encoding or "utf-8").encode(), network)
-        for name, times in Counter(str(header).strip() for header in frame.columns).items():
-            if name and times > 1:
-                raise BnlatentError(f"{times} columns are named {name!r}. Rename all but one.")
-        _refuse_totals(frame, network)
-    blanked = without_codes(frame, network, missing)
-    words = sorted({word for each in codes.values() for word in each})
-    if words and suffix not in _LABELLED and blanked.count().sum() == frame.count().sum():
-        warn(f"{path}: no cell holds {listing(map(repr, words))}, given as a code for a blank.")
-    return blanked
-
-
-def read_folder(path: PathLike, network: Network, missing: Missing) -> Any:
-    """A folder of Parquet files as a Dask DataFrame."""
-    require_dask(f"The folder {path}")
-    with about(path):
-        frame = read_parquet_lazily(path)
-    if not _codes_by_column(network, missing):
-        return frame
-    blanked = partial(without_codes, network=network, missing=missing)
-    return frame.map_partitions(blanked, meta=blanked(frame._meta), enforce_metadata=False)
-
-
-def without_codes(frame: pd.DataFrame, network: Network, missing: Missing) -> pd.DataFrame:
-    """The frame with blanks in place of further codes for them."""
-    columns, frame = Columns(frame, network.columns), frame.copy(deep=False)
-    for name, words in _codes_by_column(network, missing).items():
-        if (at := columns.position(name)) is not None:
-            frame.isetitem(at, _blanked(frame.iloc[:, at], words).array)
-    return frame
-
-
-def _refuse_totals(frame: pd.DataFrame, network: Network) -> None:
-    """A row of sums at the foot of a sheet would count as a case."""
-    if frame.index.name != "line" or len(frame) < 2:
-        return
-    declared = {state for node in network.declared() for state in node.states or ()}
-    columns = Columns(frame, network.columns)
-    used = [at for name in network.columns if (at := columns.position(name)) is not None]
-    for row in range(max(len(frame) - 3, 1), len(frame)):
-        cells = frame.iloc[row].fillna("").tolist()
-        for at, cell in enumerate(cells):
-            is_label = folded(cell).rstrip(":") in _TOTALS and cell not in declared
-            is_used = is_label and any(cells[each].strip() for each in used)
-            if is_used and (frame.iloc[:, at] == cell).sum() == 1:
-                where = row_name(frame.index, row)
-                raise BnlatentError(f"{where} looks like a row of totals ({cell!r}). Delete it.")
-
-
-def _codes_by_column(network: Network, missing: Missing) -> dict[str, list[str]]:
-    """Codes given for all columns spare those of other columns, and declared states."""
-
-    def words(codes: Any) -> list[str]:
-        is_many = isinstance(codes, Iterable) and not isinstance(codes, str)
-        return list(map(text_of, codes if is_many else [] if codes is None else [codes]))
-
-    if isinstance(missing, Mapping):
-        for name in set(missing) - set(network.columns):
-            raise BnlatentError(f"missing names {name!r}, which is no column of the network.")
-        return {name: words(codes) for name, codes in missing.items()}
-    found: dict[str, list[str]] = {}
-    for node in network.declared() if words(missing) else ():
-        is_code = match_states(words(missing), node.states or ()) < 0
-        found |= {name: list(itertools.compress(words(missing), is_code)) for name in node.columns}
-    return found
-
-
-def _blanked(column: "pd.Series[Any]", words: list[str]) -> "pd.Series[Any]":
-    positions, texts, is_categorical = distinct_values(column)
-    is_code = match_states(texts, words) >= 0
-    if is_categorical:
-        return column.cat.remove_categories(column.cat.categories[is_code])
-    return column.mask(np.append(is_code, False)[positions])
-
-
+@takes_data
 def read_data(
     path: PathLike,
     network: Network,
@@ -137,50 +38,157 @@ def read_data(
     encoding: str | None = None,
     sheet: str | None = None,
     hidden: Names = (),
+    **description: Any,
 ) -> pd.DataFrame:
     """Read CSV, TSV, Excel, Parquet, Stata or SPSS, and check it against a network.
 
-    A node's column comes back under the node's name, as numbers or as a categorical of its states.
-    Other columns of text become numbers where all their values are.
+    Parameters
+    ----------
+    path : str or path
+        The file. Its suffix says what kind it is.
+    network : Network
+        Its nodes say which columns to look for, and what they hold.
+    encoding : str, optional
+        Of the text, if it is not UTF-8.
+    sheet : str, optional
+        Of a workbook, where several name the nodes.
+    **description
 
-    missing: further codes for a blank, such as 99, for all nodes or as a dictionary by column.
-    sheet: which sheet of a workbook, where several name the nodes.
-    hidden: nodes that need no column, as in `fit`.
+    Returns
+    -------
+    DataFrame
+        A node's column is under the node's name, as numbers or as a categorical of its states.
+        Other text becomes numbers only where each would be written back as it stands.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("counts.csv").write_text("Year;Count\\n2001;14\\n2002;99\\n")
+    >>> bl.read_data("counts.csv", bl.example("poisson-hmm"), missing=99)
+       Year  count
+    0  2001   14.0
+    1  2002    NaN
     """
     require_network(network)
-    cells = read_cells(path, network, missing, encoding, sheet)
+    given = described(missing=missing, hidden=hidden, **description)
+    cells = read_cells(path, network, given, encoding, sheet)
     with about(path):
-        coded = code(network, cells, hidden=hidden, quiet=True)
-    named: dict[Any, tuple[str, Any]] = {}
-    for name, codes in coded.rows.codes.items():
-        states = pd.Index(coded.network.states(name))
-        named[coded.columns.position(name)] = name, pd.Categorical.from_codes(codes, states)
-    for name, numbers in coded.rows.numbers.items():
-        for column, values in zip(network[name].columns, numbers.T, strict=True):
-            named[coded.columns.position(column)] = column, values
-    columns = {}
-    for at, header in enumerate(str(header).strip() for header in cells.columns):
-        name, values = named.get(at) or (header, natural(cells.iloc[:, at]))
-        if name or not pd.isna(values).all():
-            columns[name or f"column {at + 1}"] = values
-    frame = pd.DataFrame(columns)
-    filled = frame.notna()
-    is_record = filled.any(axis=1)
-    # Where some column is never blank, an empty row is no record; but it may be a step.
-    if filled[is_record].all().any() and not network.is_dynamic:
+        coded = code_cells(network, cells, given)
+        frame = _typed(coded)
+    is_record = frame.notna().any(axis=1)
+    # Where some column is never blank, a row of blanks is no record; but it may be a step.
+    if frame[is_record].notna().all().any() and not network.is_dynamic:
         frame = frame[is_record]
-    return frame.reset_index(drop=True)
+    frame = frame.reset_index(drop=True)
+    notation = coded.columns.notation
+    if notation.usual_mark == "," or notation.decimal:  # for a column that is used only later
+        frame.attrs = {key: value for key, value in notation._asdict().items() if value}
+    return frame
 
 
-def natural(column: "pd.Series[Any]") -> Any:
-    """Text as numbers, unless that would change a value such as 007."""
-    if column.dtype != object and not isinstance(column.dtype, pd.StringDtype):
-        return column.array
-    positions, texts, _ = distinct_values(column)
-    values = pd.Series([text.strip() for text in texts], dtype="str")
-    numbers = values.mask(np.array([is_missing(text) for text in texts], bool))
-    values = values.mask(values == "")
-    if not values.str.match(r"[-+]?(0[0-9]|[0-9]{16})", na=False).any():
-        with contextlib.suppress(ValueError):
-            values = pd.to_numeric(numbers)
-    return values.array.take(positions, allow_fill=True)
+def read_cells(
+    path: PathLike,
+    network: Network,
+    description: Description,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    verbatim: bool = False,
+) -> pd.DataFrame:
+    """A file's cells as they stand. Those of text and workbooks are indexed by line.
+
+    Only SPSS's and Stata's missing codes become blanks, and with `verbatim` not even those.
+    """
+    is_folder = isinstance(path, str | os.PathLike) and Path(path).is_dir()
+    content = None if is_folder else read_bytes(path, limits.DATA_BYTES)
+    suffix, names = suffix_of(path), [*network.columns, *description.columns]
+    with about(path):
+        if suffix in _UNREAD:
+            raise BnlatentError(f"{suffix} files are not read. Save it as .xlsx or .csv.")
+        if content is None or suffix in _PARQUET:
+            frame = read_parquet(path if content is None else content)
+        elif suffix in LABELLED:
+            return read_labelled(content, suffix, network, description, encoding, verbatim)
+        else:
+            if suffix in _WORKBOOKS:
+                frame = read_workbook(content, names, sheet)
+            else:
+                frame = read_delimited(decoded(content, encoding or "utf-8").encode(), names)
+            frame = _cases(footers.without_repeated_headers(frame), network, description)
+        _warn_of_idle_codes(described_columns(network, frame, description), network, path)
+    return frame
+
+
+def read_folder(path: PathLike) -> Any:
+    """A folder of Parquet files as a Dask DataFrame."""
+    require_dask(f"The folder {path}")
+    with about(path):
+        return read_parquet_lazily(path)
+
+
+def _cases(frame: pd.DataFrame, network: Network, description: Description) -> pd.DataFrame:
+    columns = described_columns(network, frame, description)
+    footers.refuse_footers(network, columns)
+    return footers.without_spacers(columns) if network.is_dynamic else frame
+
+
+def _warn_of_idle_codes(columns: Columns, network: Network, path: PathLike) -> None:
+    codes: set[str] = set()
+    for name in (*network.columns, *columns.description.columns):
+        column, own = columns.get(name), columns.blank_codes(name)
+        if column is not None and own and any(are_codes(distinct_values(column).texts, own)):
+            return
+        codes.update(own)
+    if codes:
+        warn(
+            f"{path}: no cell holds {listing(map(repr, sorted(codes)))}, given as a code for a "
+            "blank."
+        )
+
+
+def _typed(coded: Coded) -> pd.DataFrame:
+    cells, used = coded.columns.frame, _used_columns(coded)
+    names, columns = [], []
+    for position, header in enumerate(str(header).strip() for header in cells.columns):
+        name, values = used.get(position) or (header, _other(coded.columns, position).array)
+        if name or not pd.isna(values).all():
+            names.append(name or f"column {position + 1}")
+            columns.append(values)
+    return pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis=1)
+
+
+def _used_columns(coded: Coded) -> dict[int | None, tuple[str, Any]]:
+    """By position: the name and the values of each column that has been given a meaning."""
+    network, columns, rows = coded.network, coded.columns, coded.rows
+    description, used = columns.description, dict[str, Any]()
+    blanked = Columns(columns.blanked(), network.columns)
+    is_void = ~rows.any_seen(network)
+    if description.sequence:
+        timeline_of(columns, is_void)  # so that a fault is named by its line
+    for name in (*description.id_columns, *filter(None, [description.time])):
+        column = blanked.required(name)
+        is_time = name == description.time
+        used[name] = (_other(columns, column) if is_time else column.mask(column == "")).array
+    if isinstance(description.weights, str):
+        weights_of(columns, is_void)
+        used[description.weights] = columns.numbers(description.weights)
+    has_ranks = any(node.family.ranks_own_states for node in network.declared())
+    for node in network.declared():
+        if node.name in rows.codes:
+            is_ordered = has_ranks and getattr(columns.required(node.name).dtype, "ordered", False)
+            states = pd.CategoricalDtype(list(network.states(node.name)), bool(is_ordered))
+            used[node.name] = pd.Categorical.from_codes(rows.codes[node.name], dtype=states)
+        elif node.name in rows.numbers:
+            used |= zip(node.columns, rows.numbers[node.name].T, strict=True)
+        elif columns.position(node.name) is not None:
+            used[node.name] = _other(columns, blanked.required(node.name)).array
+        if node.name in rows.extras:
+            used[str(node.family.extra_column)] = rows.extras[node.name]
+    return {columns.position(name): (name, values) for name, values in used.items()}
+
+
+def _other(columns: Columns, column: "int | pd.Series[Any]") -> "pd.Series[Any]":
+    """A column that no node reads. Dates are read only if the user has said how."""
+    column = columns.frame.iloc[:, column] if isinstance(column, int) else column
+    if (day_first := columns.description.day_first) is not None:
+        column = as_dates(column, day_first)
+    return as_plain_numbers(column, columns.notation)

@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlatent.data.states import distinct_values, match_states, text_of
+from bnlatent.data.states import match_states
+from bnlatent.data.values import distinct_values
 from bnlatent.support.arrays import Bools, Floats, Ints
+from bnlatent.support.spelling import text_of
 
 
 def filled(
     column: "pd.Series[Any]", blank: Bools, codes: Ints, states: tuple[str, ...]
 ) -> "pd.Series[Any]":
     """The column with the states numbered `codes` in its blank cells."""
-    positions, texts, is_categorical = distinct_values(column)
+    positions, texts, is_categorical, _ = distinct_values(column)
     if is_categorical:
         known = column.cat.categories.tolist()
     else:
@@ -42,11 +44,20 @@ def filled_numbers(column: "pd.Series[Any]", blank: Bools, values: Floats) -> "p
     if column.dtype.kind not in "iuf":
         if not isinstance(column.dtype, pd.StringDtype):
             return pd.Series(values, column.index)
-        column = column.copy()
-        column[blank] = [text_of(value) for value in values[blank].tolist()]
+        column, mark = column.copy(), _decimal_mark(column[~blank], values[~blank])
+        column[blank] = [text_of(value).replace(".", mark) for value in values[blank].tolist()]
         return column
-    fits = column.dtype.kind == "f" or (values == values.round()).all()
+    fits = column.dtype.kind == "f"
+    if not fits and (values == values.round()).all():
+        kind: Any = getattr(column.dtype, "numpy_dtype", column.dtype)
+        limits = np.iinfo(kind)
+        fits = bool(((limits.min <= values) & (values <= limits.max)).all())
     return pd.Series(values, column.index).astype(column.dtype if fits else float)
+
+
+def _decimal_mark(texts: "pd.Series[str]", values: Floats) -> str:
+    fractions = texts[values != values.round()]
+    return "," if len(fractions) and fractions.str.contains(r",[0-9]*\s*$").all() else "."
 
 
 def _in_kind(state: str, example: Any) -> Any:

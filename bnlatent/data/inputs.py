@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from bnlatent.data.columns import Columns, cell_error, row_name
+from bnlatent.data.columns import Columns
+from bnlatent.data.completing import require_distinct_ids
+from bnlatent.data.frames import cell_error, row_name
 from bnlatent.data.rows import Rows
 from bnlatent.data.sequences import Steps
-from bnlatent.data.states import FEW_STATES, UNKNOWN, Distinct, match_states
+from bnlatent.data.spellings import plain
+from bnlatent.data.states import UNKNOWN, match_values
+from bnlatent.data.values import Distinct
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, BlockId
 from bnlatent.support.arrays import Floats
-from bnlatent.support.errors import BnlatentError, listing, warn
+from bnlatent.support.errors import BnlatentError
 
 
 def fill_inputs(
@@ -35,7 +39,7 @@ def fill_inputs(
             position = int(at if steps is None else steps.sources[at])
             if steps is None or steps.is_given[at]:
                 problem = "stands where an input must have a value. Fill it in or drop the row."
-                raise cell_error(columns.required(name, ""), position, problem)
+                raise cell_error(columns.required(name), position, problem)
             raise BnlatentError(
                 f"the step after {row_name(columns.frame.index, position)} has no row, but needs a "
                 f"value of the input {name!r}. Add a row with the inputs, and leave the rest blank."
@@ -49,23 +53,24 @@ def _is_asked(steps: Steps) -> Floats:
     return np.asarray(steps.is_given | is_last[steps.is_given.cumsum() - 1])
 
 
-def with_new_ids(network: Network, distinct: dict[str, Distinct], quiet: bool) -> Network:
+def with_new_ids(network: Network, distinct: dict[str, Distinct]) -> Network:
     """Give inputs the states that are new in this data, where priors say what to expect."""
     for names in network.alike:
         if not all(network[name].input and name in distinct for name in names):
             continue
         known = network.states(names[0])
-        texts = list(dict.fromkeys(t for name in names for t in distinct[name].occurring()))
-        codes = match_states(texts, known)
-        new = tuple(dict.fromkeys(texts[at].strip() for at in np.flatnonzero(codes == UNKNOWN)))
+        new = tuple(dict.fromkeys(t for name in names for t in _new_ids(distinct[name], known)))
         if new and (wider := _widened(network, names, new)):
+            if not any(distinct[name].is_categorical for name in names):
+                require_distinct_ids(names[0], new, known)
             network = wider
-            if len(known) <= FEW_STATES and not quiet:
-                warn(
-                    f"Input {names[0]!r} has new values, which get the prior's mean: "
-                    f"{listing(new)}."
-                )
     return network
+
+
+def _new_ids(column: Distinct, known: tuple[str, ...]) -> list[str]:
+    is_new = (match_values(column, known) == UNKNOWN) & column.occurs
+    texts = [column.texts[at] for at in np.flatnonzero(is_new)]
+    return texts if column.is_categorical else list(map(plain, texts))
 
 
 def _widened(network: Network, names: list[str], new: tuple[str, ...]) -> Network | None:

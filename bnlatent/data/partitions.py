@@ -14,20 +14,12 @@ import pyarrow
 from dask.base import compute, get_scheduler, persist
 from dask.delayed import delayed
 
-from bnlatent.data.coding import (
-    HIDING,
-    Names,
-    Weights,
-    as_names,
-    check_sequence,
-    code,
-    completed,
-    marked,
-)
+from bnlatent.data import coding, weights
 from bnlatent.data.columns import Columns
+from bnlatent.data.description import Description
 from bnlatent.data.rows import Rows
-from bnlatent.data.sequences import SequenceKey
-from bnlatent.data.states import Distinct, distinct_values
+from bnlatent.data.sequences import sequence_ids, timeline_of
+from bnlatent.data.values import Distinct
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import BLANK, Bools
 from bnlatent.support.errors import BnlatentError
@@ -45,26 +37,17 @@ class _Survey(NamedTuple):
     rows: int
     cases: int
     case_weight: float
+    weighted: int
+    """How many rows have another weight than 1."""
 
 
 class Partitions:
     """On a cluster the coded rows stay on the workers. Without one they wait on disk."""
 
-    def __init__(
-        self,
-        network: Network,
-        frame: Any,
-        weights: Weights,
-        hidden: Names,
-        observed: Names,
-        sequence: SequenceKey,
-        time: str | None,
-    ) -> None:
-        if weights is not None and not isinstance(weights, str):
-            raise BnlatentError("With a Dask DataFrame, weights must name one of its columns.")
-        check_sequence(network, sequence, time)
-        require_whole_sequences(frame, sequence)
-        self.network = _agreed(marked(network, (), observed), frame, as_names(hidden), observed)
+    def __init__(self, network: Network, frame: Any, description: Description) -> None:
+        coding.require_sequence(network, description)
+        self.network = _agreed(network, frame, description)
+        description = for_all_partitions(frame, description)
         is_cluster = "distributed" in type(getattr(get_scheduler(), "__self__", None)).__module__
         self.folder: str | None = None
         if not is_cluster:
@@ -74,9 +57,11 @@ class Partitions:
             weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         names = [c for n in self.network.declared() if not n.hidden for c in n.columns]
         names += [n.family.extra_column for n in self.network.declared() if n.family.extra_column]
-        names += [each for each in (weights, sequence, time) if isinstance(each, str)]
-        parts = _only(frame, names).to_delayed()
-        given = delayed((self.network, weights, sequence, time), traverse=False)
+        parts = _only(frame, [*names, *description.columns]).to_delayed()
+        # What the weights are is settled below, for all the partitions together.
+        given = delayed(
+            (self.network, replace(description, sampling_weights=False)), traverse=False
+        )
         share = -(-SAMPLE_ROWS // len(parts))
         coded = persist(*(delayed(_coded)(part, given, share, self.folder) for part in parts))
         surveys = compute(*(each[1] for each in coded))
@@ -86,13 +71,20 @@ class Partitions:
         discrete = (n.name for n in self.network.declared() if not n.is_numeric and not n.input)
         self.empty_columns = [name for name in discrete if name not in self.sample.codes]
         totals = np.sum([survey[1:] for survey in surveys], axis=0).tolist()
-        self.weight, self.observing_weight, self.rows, self._cases, self._case_weight = totals
+        self.weight, self.observing_weight, rows, cases, self._case_weight, weighted = totals
+        self.rows, self.cases = int(rows), int(cases)
         self.scale = 1.0
         """What each weight in the parts is still to be multiplied by."""
+        if description.sampling_weights and self.cases:
+            self._scale_weights()
+        elif description.sampling_weights is None and weighted:
+            if len(self.sample) < self.rows:  # far more rows than a table of counts has
+                raise weights.unsettled_weights(self.sample.case_weights)
+            weights.require_counts(self.sample)
 
-    def scale_weights(self) -> None:
+    def _scale_weights(self) -> None:
         """So that they average 1."""
-        self.scale = self._cases / self._case_weight
+        self.scale = self.cases / self._case_weight
         self.sample = replace(self.sample, weights=self.sample.weights * self.scale)
         self.weight *= self.scale
         self.observing_weight *= self.scale
@@ -105,45 +97,52 @@ def _only(frame: Any, names: Sequence[str]) -> Any:
     return frame if None in found else frame[[frame.columns[at] for at in found]]
 
 
-def _values_of(frame: pd.DataFrame, names: list[str]) -> list[tuple[Distinct, list[str], int]]:
-    columns = Columns(frame, names)
-    found = [distinct_values(columns.required(name, "")) for name in names]
+def _values_of(
+    frame: pd.DataFrame, names: list[str], given: tuple[Network, Description]
+) -> list[tuple[Distinct, list[str], int]]:
+    network, description = given
+    columns = Columns(frame, names, description)
+    found = [columns.values(name, network[name].states) for name in names]
     return [
         (each._replace(positions=each.positions[:0].copy()), each.occurring(), len(frame))
         for each in found
     ]
 
 
-def _agreed(network: Network, frame: Any, hide: list[str], observed: Names) -> Network:
+def _agreed(network: Network, frame: Any, description: Description) -> Network:
     """The network with the states that all partitions together give it."""
-    columns = Columns(frame._meta, network.columns)
-    names = []
-    for node in (node for node in network.declared() if not node.is_numeric):
-        is_hidden = node.hidden or node.name in hide
-        if columns.position(node.name) is None and not is_hidden:
-            columns.required(node.name, "", HIDING)
-        if columns.position(node.name) is not None and (is_hidden or node.input or not node.states):
-            names.append(node.name)
+    network = coding.marked(network, observed=description.observed)
+    columns, hide = (
+        coding.described_columns(network, frame._meta, description),
+        {*description.hidden},
+    )
+    names = [
+        node.name
+        for node in network.declared()
+        if coding.has_column(node, columns, hide) and not node.is_numeric
+        if node.hidden or node.name in hide or node.input or not node.states
+    ]
     parts = _only(frame, names).to_delayed() if names else []
-    surveys, distinct = compute(*(delayed(_values_of)(part, names) for part in parts)), {}
+    given = delayed((network, description), traverse=False)
+    surveys, distinct = compute(*(delayed(_values_of)(part, names, given) for part in parts)), {}
     for name, found in zip(names, zip(*surveys, strict=True), strict=True):
         longest_first = sorted((each for each, _, _ in found), key=lambda each: -len(each.texts))
         texts = pd.Index(list(dict.fromkeys(t for each in longest_first for t in each.texts)))
         occurring = np.flatnonzero(texts.isin({text for _, own, _ in found for text in own}))
         rows = min(sum(length for *_, length in found), len(texts) + _ENOUGH_TO_TELL_IDS)
         positions = np.resize(occurring if len(occurring) else [-1], rows)
-        distinct[name] = Distinct(positions, texts.tolist(), longest_first[0].is_ordered)
-    return completed(network, distinct, hide, observed, quiet=False)[0]
+        distinct[name] = longest_first[0]._replace(positions=positions, texts=texts.tolist())
+    completed, has_values = coding.completed(network, distinct, description)
+    coding.warn_of_unused_values(network, completed, filter(has_values.get, has_values))
+    coding.refuse_idle_sequence(completed, description)
+    return completed
 
 
 def _coded(
-    frame: pd.DataFrame,
-    given: tuple[Network, Weights, SequenceKey, str | None],
-    share: int,
-    folder: str | None,
+    frame: pd.DataFrame, given: tuple[Network, Description], share: int, folder: str | None
 ) -> tuple[Kept[Rows], _Survey]:
-    network, weights, sequence, time = given
-    rows = code(network, frame, weights, sequence=sequence, time=time).rows
+    network, description = given
+    rows = coding.code(network, frame, description, is_rival=True).rows
     modelled = network.modelled
     rows = rows.take(rows.usable(modelled))
     observing = float(rows.weights.sum(where=rows.any_seen(modelled)))
@@ -153,6 +152,7 @@ def _coded(
         len(rows),
         len(rows.case_weights),
         float(rows.case_weights.sum()),
+        int((rows.weights != 1).sum()),
     )
     pyarrow.default_memory_pool().release_unused()  # it would hold on to whole partitions
     return Kept(rows, folder), _Survey(rows.take(_sampled(rows, share)), *totals)
@@ -185,29 +185,51 @@ def _joined(parts: list[Rows]) -> Rows:
     )
 
 
-def _ids(frame: pd.DataFrame) -> "pd.Series[Any]":
-    texts = distinct_values(frame.iloc[:, 0]).occurring()
-    return pd.Series(
-        list({text.strip() for text in texts} - {""}), dtype="string[pyarrow]", name="id"
-    )
-
-
-def require_whole_sequences(frame: Any, sequence: SequenceKey) -> None:
-    if not sequence or frame.npartitions == 1:
-        return
-    if sequence is True:
+def for_all_partitions(frame: Any, description: Description) -> Description:
+    """Check that sequences are whole, and settle the steps once, so that all partitions agree."""
+    if description.weights is not None and not isinstance(description.weights, str):
+        raise BnlatentError("With a Dask DataFrame, weights must name one of its columns.")
+    if not description.sequence or frame.npartitions == 1:
+        return description
+    if description.sequence is True:
         raise BnlatentError("One sequence cannot span partitions. Use repartition(npartitions=1).")
-    header = Columns(frame._meta, [sequence]).required(sequence, " to take sequences from").name
-    ids = pd.concat(compute(*map(delayed(_ids), frame[[header]].to_delayed())))
-    for name in ids[ids.duplicated()][:1]:
+    needs_times = description.time is not None and description.step in (None, "wave")
+    keys = [*description.id_columns, *([str(description.time)] if needs_times else [])]
+    given = delayed(description, traverse=False)
+    parts = compute(
+        *(delayed(_ids)(part, given, needs_times) for part in _only(frame, keys).to_delayed())
+    )
+    ids = parts[0][0].append([each for each, _ in parts[1:]])
+    if ids.has_duplicates:
         raise BnlatentError(
-            f"Sequence {name!r} is split across partitions. Bring each together with "
-            f"shuffle({header!r}), and give time= so that its steps keep their order."
+            f"Sequence {ids[ids.duplicated()].tolist()[0]!r} is split across partitions. Bring "
+            f"each together with shuffle({list(description.id_columns)}), and give time= so that "
+            "its steps keep their order."
         )
+    sequence_ids(Columns(ids.to_frame(index=False), (), description), np.ones(len(ids), bool))
+    if not needs_times:
+        return description
+    times = Columns(pd.concat([each for _, each in parts]), (), description)
+    return replace(description, step=timeline_of(times, np.ones(len(times.frame), bool)).grid)
 
 
-def mapped(frame: Any, sequence: SequenceKey, work: Callable[[pd.DataFrame], Any]) -> Any:
+def _ids(
+    frame: pd.DataFrame, description: Description, keeps_rows: bool
+) -> tuple[pd.Index, pd.DataFrame | None]:
+    ids = sequence_ids(Columns(frame, (), description), np.ones(len(frame), bool))[1]
+    return ids, frame if keeps_rows else None
+
+
+def mapped(
+    frame: Any, description: Description, work: Callable[[pd.DataFrame, Description], Any]
+) -> Any:
     """A lazy Dask result of some work on each partition."""
-    require_whole_sequences(frame, sequence)
-    result = frame.map_partitions(work, meta=work(frame._meta), enforce_metadata=False)
-    return result.clear_divisions() if sequence else result
+    settled = for_all_partitions(frame, description)
+
+    def on_partition(part: pd.DataFrame) -> Any:
+        return work(part, settled)
+
+    result = frame.map_partitions(
+        on_partition, meta=on_partition(frame._meta), enforce_metadata=False
+    )
+    return result.clear_divisions() if description.sequence else result

@@ -12,13 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from bnlatent.data.files import natural
-from bnlatent.data.states import distinct_values
+from bnlatent.data.numbers import TEXT, as_plain_numbers
+from bnlatent.data.values import distinct_values
 from bnlatent.support.errors import BnlatentError, about, listing
 from bnlatent.support.files import PathLike, suffix_of, write_bytes
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS = 1_048_575, 16_384
+_SHEET_DIGITS = 10**15  # a spreadsheet rounds whole numbers from here on
 _FORMULA = re.compile(r"'*\s*[-+=@]")
 _HARMLESS = re.compile(r"\s*([-+]+|[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?)\s*")
 
@@ -35,13 +36,32 @@ def write_frame(frame: pd.DataFrame, path: PathLike) -> None:
     if suffix not in (".xlsx", ".parquet"):
         write_bytes(path, as_delimited(frame, "\t" if suffix == ".tsv" else ",").encode())
         return
-    typed = pd.DataFrame({at: natural(frame.iloc[:, at]) for at in range(frame.shape[1])})
+    typed = pd.DataFrame({at: _typed(frame.iloc[:, at], suffix) for at in range(frame.shape[1])})
     typed.columns = pd.Index(
         [str(name) or f"column {at + 1}" for at, name in enumerate(frame.columns)]
     )
     with about(path):
-        content = typed.to_parquet() if suffix == ".parquet" else _as_workbook(typed)
+        content = _as_parquet(typed) if suffix == ".parquet" else _as_workbook(typed)
     write_bytes(path, content)
+
+
+def _typed(column: "pd.Series[Any]", suffix: str) -> Any:
+    """The column in a type that the format holds without changing a value."""
+    if column.dtype != object:  # a workbook's cells have their types already
+        column = as_plain_numbers(column, to_the_letter=True)
+    column = column.infer_objects()
+    if suffix == ".parquet":
+        is_mixed = column.dtype == object and len(set(map(type, column.dropna()))) > 1
+        return (column.astype(TEXT) if is_mixed else column).array
+    is_rounded = column.dtype.kind in "iu" and (column.abs() >= _SHEET_DIGITS).any()
+    return (column.astype(TEXT) if is_rounded or hasattr(column.dtype, "tz") else column).array
+
+
+def _as_parquet(frame: pd.DataFrame) -> bytes:
+    if frame.columns.has_duplicates:
+        name = frame.columns[frame.columns.duplicated()][0]
+        raise BnlatentError(f"Parquet cannot hold two columns named {name!r}. Use .csv.")
+    return frame.to_parquet()
 
 
 def as_delimited(frame: pd.DataFrame, separator: str = ",") -> str:
@@ -58,7 +78,9 @@ def as_delimited(frame: pd.DataFrame, separator: str = ",") -> str:
             arrays.append(pa.array(column, from_pandas=True))
             continue
         is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-        positions, texts, _ = distinct_values(column if is_categorical else column.astype("string"))
+        positions, texts, *_ = distinct_values(
+            column if is_categorical else column.astype("string")
+        )
         needs_quotes = needs_quotes or not {separator, *'"\r\n'}.isdisjoint("".join(texts))
         values = pa.array([*map(_defused, texts), "" if is_alone else None], pa.large_string())
         arrays.append(values.take(positions.astype(np.intp) % len(values)))
@@ -98,6 +120,15 @@ def write_partitions(frame: Any, folder: PathLike) -> None:
     target = Path(folder).absolute()
     if target.exists():
         raise BnlatentError(f"{folder} exists. Name a new folder for the Parquet files.")
+    kinds = frame.dtypes.items()
+    categorical = [name for name, kind in kinds if isinstance(kind, pd.CategoricalDtype)]
+    # Dask cannot make a schema for categories that it has not seen.
+    unseen = [
+        name
+        for name in categorical
+        if not frame[name].cat.known or frame.dtypes[name].categories.empty
+    ]
+    frame = frame.astype(dict.fromkeys(unseen, TEXT))
     with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
         frame.to_parquet(Path(scratch) / "rows", write_index=False)
         (Path(scratch) / "rows").rename(target)

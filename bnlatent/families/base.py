@@ -103,6 +103,20 @@ class Family:
         """The same family after its parents' states are renamed."""
         return self
 
+    @property
+    def ranks_own_states(self) -> bool:
+        """Whether the order of the node's states changes the model, and not just its labels."""
+        return False
+
+    @property
+    def ranks_parent_states(self) -> bool:
+        """Whether a parent's first state has a meaning that the others lack."""
+        return False
+
+    @property
+    def lists_lowest_first(self) -> bool:
+        return True
+
     def lowest_state(self, shape: Shape) -> int:
         return 0
 

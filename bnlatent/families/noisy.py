@@ -51,6 +51,18 @@ class NoisyMax(Probabilities):
         pairs = zip(self.inactive, spellings, strict=False)
         return replace(self, inactive=tuple(spelling[state] for state, spelling in pairs))
 
+    @property
+    def ranks_own_states(self) -> bool:
+        return True
+
+    @property
+    def ranks_parent_states(self) -> bool:
+        return not self.inactive
+
+    @property
+    def lists_lowest_first(self) -> bool:
+        return not self.highest_first
+
     def lowest_state(self, shape: Shape) -> int:
         return len(shape.states) - 1 if self.highest_first else 0
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnlatent.data.coding import Weights, code
+from bnlatent.data.coding import code
+from bnlatent.data.description import SequenceKey, Weights, described, takes_data
 from bnlatent.data.rows import Rows
-from bnlatent.data.sequences import SequenceKey
-from bnlatent.data.states import match_states, text_of
+from bnlatent.data.states import match_states
 from bnlatent.families import FamilyError
 from bnlatent.inference.engine import Engine
 from bnlatent.inference.factors import FactorGraph
@@ -23,11 +23,13 @@ from bnlatent.inference.scoring import row_log_likelihoods, row_scores
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing
+from bnlatent.support.spelling import text_of
 
 _MOST_POINTS = 4_000_000
 _MOST_SETTINGS = 4096
 
 
+@takes_data
 def surface(
     network: Network,
     data: pd.DataFrame,
@@ -38,14 +40,38 @@ def surface(
     weights: Weights = None,
     sequence: SequenceKey = None,
     time: str | None = None,
+    **description: Any,
 ) -> pd.DataFrame:
     """The log-likelihood with x's values down the rows and y's across the columns.
 
-    A parameter is (node, its row's keys..., its column), such as ("flip1", "A", "heads"). The rest
-    of a row of probabilities keeps its proportions. Where the values make no valid table, the
-    result is NaN. The default grid of a probability is 0.01 to 0.99 in hundredths.
+    The rest of a row of probabilities keeps its proportions.
+
+    Parameters
+    ----------
+    network : Network
+        With tables, which hold all the other parameters.
+    data : DataFrame
+        From pandas or Polars; or an Arrow table.
+    x, y : tuple
+        Each a parameter as (node, its row's keys..., its column).
+    x_values, y_values : array, optional
+        The grid. That of a probability is by default 0.01 to 0.99 in hundredths.
+    **description
+
+    Returns
+    -------
+    DataFrame
+        NaN where the values make no valid table.
+
+    Examples
+    --------
+    >>> net = bl.example("heart-truth")
+    >>> x, y = ("smoking", "yes"), ("fatigue", "absent", "yes")
+    >>> bl.surface(net, bl.sample(net, 100), x, y).shape
+    (99, 99)
     """
-    coded = code(network, data, weights, sequence=sequence, time=time)
+    given = described(weights=weights, sequence=sequence, time=time, **description)
+    coded = code(network, data, given)
     network, rows = coded.network, coded.rows
     cells = [find_cell(network, each) for each in (x, y)]
     if cells[0][:3] == cells[1][:3]:
@@ -96,15 +122,37 @@ def _with_values(
     return theta
 
 
-def elbo(network: Network, data: pd.DataFrame, q: Any) -> pd.DataFrame:
+@takes_data
+def elbo(network: Network, data: pd.DataFrame, q: Any, **description: Any) -> pd.DataFrame:
     """For each row, the bound that q gives, KL(q ‖ posterior), and their sum, the log-likelihood.
 
-    q holds a (row, state) frame or array for the one hidden node; or a dictionary of them by node,
-    which are taken as independent; or a frame whose columns are a MultiIndex of joint states.
-    One row of probabilities stands for all rows. Nodes outside q are summed over exactly.
+    Nodes outside q are summed over exactly. A row's figures are multiplied by any weight it has.
+
+    Parameters
+    ----------
+    network : Network
+        With tables.
+    data : DataFrame
+        From pandas or Polars; or an Arrow table.
+    q : array, DataFrame or dict
+        By row and state, for the one hidden node; or a dictionary of those by node, which are taken
+        as independent; or a frame whose columns are a MultiIndex of joint states. One row of
+        probabilities stands for all rows.
+    **description
+
+    Returns
+    -------
+    DataFrame
+        With the columns `elbo`, `kl` and `log_likelihood`.
+
+    Examples
+    --------
+    >>> net = bl.example("heart-truth")
+    >>> bool((bl.elbo(net, bl.sample(net, 100), [0.5, 0.5])["kl"] > 0).all())
+    True
     """
     network.require_static("A bound for a given q")
-    coded = code(network, data, needs_inputs=True)
+    coded = code(network, data, described(**description), every_row=True)
     network, rows = coded.network, coded.rows
     parts = _parts_of(network, q, coded.index)
     named = [name for names in parts for name in names]
@@ -125,7 +173,8 @@ def elbo(network: Network, data: pd.DataFrame, q: Any) -> pd.DataFrame:
             bound += chance * np.where(chance > 0, scores, 0)
     total = row_log_likelihoods(network, rows)
     gap = np.subtract(total, bound, out=np.full(len(rows), np.inf), where=total > -np.inf)
-    return pd.DataFrame({"elbo": bound, "kl": gap, "log_likelihood": total}, coded.index)
+    figures = pd.DataFrame({"elbo": bound, "kl": gap, "log_likelihood": total}, coded.index)
+    return figures.mul(rows.weights, axis=0).fillna(0)
 
 
 def _given(rows: Rows, setting: Mapping[str, int]) -> Rows:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnlatent.data.states import text_of
 from bnlatent.families import Level
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, BlockId
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing, suggestion
 from bnlatent.support.machine import free_memory
+from bnlatent.support.spelling import text_of
 
 _BYTES_PER_CELL = 160  # a fit holds about twenty copies
 _MOST_CELLS = 2**29

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bnlatent.data.coding import code
-from bnlatent.data.columns import Columns, numbers_of
+from bnlatent.data.columns import Columns
+from bnlatent.data.description import PLAIN, Description, described
+from bnlatent.data.frames import as_frame
 from bnlatent.families import FamilyError
 from bnlatent.families.scored import Observations
 from bnlatent.network.network import Network, require_network
@@ -26,6 +28,7 @@ def sample(
     *,
     inputs: pd.DataFrame | None = None,
     steps: int | None = None,
+    decimal: str | None = None,
 ) -> pd.DataFrame:
     """Draw `n` rows, and blank each cell of an observed node with probability `missing`.
 
@@ -35,6 +38,7 @@ def sample(
     Without, the rows of a network with `previous` are one sequence.
     """
     require_network(network)
+    inputs, description = None if inputs is None else as_frame(inputs), described(decimal=decimal)
     if steps is not None:
         require_whole("steps", steps, 1)
         require_whole("n", 0 if n is None else n, 0)
@@ -61,7 +65,10 @@ def sample(
     ):
         raise BnlatentError(f"{n:,} rows do not fit in memory. Draw them in parts, by seed.")
     rng = generator(seed)
-    values, extras = input_values(network, n, inputs, rng), _extras(network, inputs)
+    values, extras = (
+        input_values(network, n, inputs, rng, description),
+        _extras(network, inputs, description),
+    )
     first, columns = None, dict[str, Any]()
     if steps or network.is_dynamic:
         owners, times = np.divmod(np.arange(n), steps or n + 1)
@@ -140,11 +147,15 @@ def _columns(
 
 
 def input_values(
-    network: Network, n: int, inputs: pd.DataFrame | None, rng: np.random.Generator
+    network: Network,
+    n: int,
+    inputs: pd.DataFrame | None,
+    rng: np.random.Generator,
+    description: Description = PLAIN,
 ) -> dict[str, Any]:
     nodes = [node for node in network.declared() if node.input]
     if inputs is not None and nodes:
-        rows = code(Network(nodes), inputs, needs_inputs=True).rows
+        rows = code(Network(nodes), inputs, description, every_row=True).rows
         return {**rows.codes, **rows.numbers}
     sizes = {node.name: len(network.states(node.name)) for node in nodes}
     return {
@@ -155,7 +166,9 @@ def input_values(
     }
 
 
-def _extras(network: Network, inputs: pd.DataFrame | None) -> dict[str, Floats]:
+def _extras(
+    network: Network, inputs: pd.DataFrame | None, description: Description
+) -> dict[str, Floats]:
     names = {n.name: column for n in network.declared() if (column := n.family.extra_column)}
     if not names:
         return {}
@@ -163,5 +176,5 @@ def _extras(network: Network, inputs: pd.DataFrame | None) -> dict[str, Floats]:
         raise BnlatentError(
             f"Sampling needs the column {min(names.values())!r}. Give it in inputs= (--inputs)."
         )
-    columns = Columns(inputs, names.values())
-    return {n: numbers_of(columns.required(c, " to take trials from")) for n, c in names.items()}
+    columns = Columns(inputs, names.values(), description)
+    return {n: columns.numbers(c, " to take trials from") for n, c in names.items()}

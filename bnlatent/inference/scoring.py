@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bnlatent.data.columns import row_name
+from bnlatent.data.frames import row_name
 from bnlatent.data.rows import Rows
 from bnlatent.inference.engine import Engine
 from bnlatent.inference.factors import FactorGraph

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnlatent.data.coding import Coded
-from bnlatent.data.columns import numbers_of
 from bnlatent.inference.scoring import impossible_rows
 from bnlatent.network.network import Network
 from bnlatent.support.errors import BnlatentError, listing
@@ -24,9 +23,9 @@ def unused_counts(coded: Coded) -> Iterator[str]:
     distinct = np.unique(np.array(list(rows.codes.values())), axis=1).shape[1]
     if distinct < len(rows) or 2 * distinct < patterns or (rows.weights != 1).any():
         return
-    for header in coded.columns.unclaimed():
+    for header in coded.columns.unused_headers():
         try:
-            numbers_of(coded.columns.required(header, ""))
+            coded.columns.numbers(header)
         except BnlatentError:
             continue
         yield (

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bnlatent.data.coding import Coded, Names, Weights, code
-from bnlatent.data.columns import is_partitioned
+from bnlatent.data.coding import Coded, code
+from bnlatent.data.description import Names, SequenceKey, Weights, described, takes_data
+from bnlatent.data.frames import is_partitioned
 from bnlatent.data.rows import Rows
-from bnlatent.data.sequences import SequenceKey
 from bnlatent.formats.files import save
 from bnlatent.inference.scoring import impossible_row_error
 from bnlatent.learning import doubts
 from bnlatent.learning.checkpoint import Checkpoint
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.piecewise import ImpossibleDataError, fit_rows
-from bnlatent.learning.result import Fit, Source
+from bnlatent.learning.result import Fit, Size, Source
 from bnlatent.learning.run import MAX_ITER, TOL, Options
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Bools
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from bnlatent.data.partitions import Partitions
 
 
+@takes_data
 def fit(
     network: Network,
     data: pd.DataFrame | Any,
@@ -35,8 +36,6 @@ def fit(
     sequence: SequenceKey = None,
     prior: float = 0.0,
     *,
-    time: str | None = None,
-    sampling_weights: bool = False,
     seed: int | None = 0,
     starts: int | None = None,
     accelerate: bool = True,
@@ -45,34 +44,61 @@ def fit(
     method: str = "exact",
     checkpoint: PathLike | None = None,
     progress: bool = True,
+    **description: Any,
 ) -> Fit:
     """Learn a network's tables by EM. Ctrl-C returns the best fit so far.
 
-    data: a pandas or a Dask DataFrame.
-    weights: a column's name or an array. Weight w counts as w copies of the row.
-    sampling_weights: each row is one case, weighted by a survey's design. The weights are scaled
-        to average 1, and standard errors are robust.
-    hidden, observed: nodes to treat as hidden, or as observed, whatever the network says.
-    sequence, time: the columns of sequence ids (True: all one sequence) and of their order.
-    prior: a pseudo-count for every cell of every table that declares no prior of its own.
-    starts: None is the full search. A number is that many runs, the first from the network's own
-        tables where it has any.
-    max_iter: the most iterations of any one run.
-    tol: a run has converged when it expects to gain less log-likelihood than this for each row.
-    method: "exact", or for posteriors too large for that, "variational" or "gibbs".
-    checkpoint: a file that holds the best network so far, and that a rerun continues from.
+    Parameters
+    ----------
+    network : Network
+        Any tables that it has are the first start.
+    data : DataFrame
+        From pandas, Polars or Dask; or an Arrow table.
+    **description
+    prior : float
+        A pseudo-count for every cell of every table that declares no prior of its own.
+    seed : int or None
+        The same seed gives the same fit, whatever the number of threads.
+    starts : int, optional
+        That many runs in place of the full search, the first from the network's own tables.
+    accelerate : bool
+        False takes textbook EM steps.
+    max_iter : int
+        The most iterations of any one run.
+    tol : float
+        A run has converged when it expects to gain less log-likelihood than this for each row.
+    method : {"exact", "variational", "gibbs"}
+        The last two are for posteriors that are too large for exact inference.
+    checkpoint : str or path, optional
+        A file that holds the best network so far, and that a rerun continues from.
+    progress : bool
+        Whether a long fit shows its progress on standard error.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> data = bl.sample(bl.example("heart-truth"), 1000, missing=0.1)
+    >>> fit = bl.fit(bl.example("heart-hidden"), data)
+    >>> fit.parameters, fit.converged
+    (17, True)
     """
-    options = Options(seed, starts, accelerate, max_iter, tol, prior, sampling_weights, method)
-    require_weights(weights, sampling_weights)
+    given = described(
+        weights=weights, hidden=hidden, observed=observed, sequence=sequence, **description
+    )
+    is_survey = bool(given.sampling_weights)
+    options = Options(seed, starts, accelerate, max_iter, tol, prior, is_survey, method)
     source: Coded | Partitions
     if not is_partitioned(data):
-        source = code(network, data, weights, hidden, observed, sequence=sequence, time=time)
+        source = code(network, data, given)
     elif method != "exact":
         raise BnlatentError(f"The {method} method needs rows in memory. Fit a sample of them.")
     else:
         from bnlatent.data import partitions
 
-        source = partitions.Partitions(network, data, weights, hidden, observed, sequence, time)
+        source = partitions.Partitions(network, data, given)
     with monitoring(progress, interruptible=True) as monitor:
         if checkpoint is not None:
             saved = _ready_for_new_ids(network, _with_empty_hidden(source)[0], prior)
@@ -85,11 +111,6 @@ def fit(
     if checkpoint is not None:
         save(result.network, checkpoint)
     return result
-
-
-def require_weights(weights: Weights, sampling_weights: bool) -> None:
-    if sampling_weights and weights is None:
-        raise BnlatentError("Sampling weights need a column. Name it in weights= (--weights).")
 
 
 def _ready_for_new_ids(declared: Network, fitted: Network, prior: float) -> Network:
@@ -123,9 +144,9 @@ def _data_notes(coded: Coded) -> list[str]:
     return [*_with_empty_hidden(coded)[1], *doubts.unused_counts(coded)]
 
 
-def warn_of_doubts(coded: Coded, result: Fit) -> None:
+def warn_of_doubts(coded: Coded) -> None:
     """For callers that show no summary of their fits."""
-    for doubt in filter(None, [*_data_notes(coded), result.weights_doubt]):
+    for doubt in _data_notes(coded):
         warn(doubt)
 
 
@@ -133,8 +154,6 @@ def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
     network, notes = _with_empty_hidden(coded)[0], _data_notes(coded)
     usable = usable_places(network, coded.rows)
     rows = coded.rows.take(usable)
-    if options.sampling_weights:
-        rows = replace(rows, weights=rows.weights / rows.case_weights.mean())
     try:
         result = fit_rows(network, rows, options, monitor)
     except ImpossibleDataError as failure:
@@ -155,8 +174,6 @@ def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
 def _fit_partitions(whole: "Partitions", options: Options, monitor: Monitor) -> Fit:
     network, notes = _with_empty_hidden(whole)
     usable_places(network, whole.sample)
-    if options.sampling_weights:
-        whole.scale_weights()
     try:
         result = fit_rows(network, whole.sample, options, monitor, whole)
     except ImpossibleDataError:
@@ -164,7 +181,8 @@ def _fit_partitions(whole: "Partitions", options: Options, monitor: Monitor) -> 
             "Zeros in the network's tables make some rows impossible. bl.log_likelihood gives "
             "them -inf. Correct the rows, or remove the zeros."
         ) from None
-    return replace(result, findings=notes + result.findings, whole_weight=whole.observing_weight)
+    size = Size(whole.observing_weight, whole.cases, whole.rows)
+    return replace(result, findings=notes + result.findings, whole=size)
 
 
 def usable_places(network: Network, rows: Rows) -> Bools | slice:

@@ -30,6 +30,13 @@ class Source(NamedTuple):
     positions: Any
 
 
+class Size(NamedTuple):
+    n: float
+    cases: int
+    """Rows or sequences, whatever their weights."""
+    rows: int
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
     network: Network
@@ -54,15 +61,29 @@ class Fit:
     options: Options = field(repr=False)
     rows: Rows = field(repr=False)
     source: Source | None = field(default=None, repr=False)
-    whole_weight: float | None = field(default=None, repr=False)
-    """Where `rows` are only a sample of partitioned data, the n of all of it."""
+    whole: Size | None = field(default=None, repr=False)
+    """Where `rows` are only a sample of partitioned data, the size of all of it."""
 
     @cached_property
     def n(self) -> float:
         """The total weight of the rows that observe something."""
-        if self.whole_weight is not None:
-            return self.whole_weight
+        if self.whole is not None:
+            return self.whole.n
         return float(self.rows.weights.sum(where=self.rows.any_seen(self.network.modelled)))
+
+    @property
+    def sequences(self) -> int | None:
+        """How many were fitted, or None if the rows are independent."""
+        if self.rows.first is None:
+            return None
+        return self.whole.cases if self.whole else int(self.rows.first.sum())
+
+    @property
+    def steps(self) -> int | None:
+        """Of all the sequences, with those that were skipped or observe nothing."""
+        if self.rows.first is None:
+            return None
+        return self.whole.rows if self.whole else len(self.rows)
 
     @property
     def iterations(self) -> int:
@@ -91,22 +112,12 @@ class Fit:
         return self.tries > 4 and self.hits == 1
 
     @property
-    def weights_doubt(self) -> str:
-        """A caution if the weights look like a survey's but were taken as counts."""
-        if self.rows.has_counts or 0.9 < self.rows.case_weights.mean() < 1.1:
-            return ""
-        return (
-            f"The weights are not whole, yet AIC and BIC take them as {self.n:,.0f} cases. For a "
-            "survey's weights, fit with sampling_weights=True (--sampling-weights)."
-        )
-
-    @property
     def has_prior(self) -> bool:
         return self.objective != (self.log_likelihood if self.elbo is None else self.elbo)
 
     @property
     def has_standard_errors(self) -> bool:
-        return self.converged and self.elbo is None and self.whole_weight is None
+        return self.converged and self.elbo is None and self.whole is None
 
     def summary(self) -> str:
         """The fit's figures, and in words whatever bears on trusting it."""
@@ -156,5 +167,5 @@ def require_exact_fit(fit: Fit, subject: str) -> None:
         raise BnlatentError(
             f"Exact inference is needed for {subject}, and this fit is approximate."
         )
-    if fit.whole_weight is not None:
+    if fit.whole is not None:
         raise BnlatentError(f"Rows in memory are needed for {subject}. Fit a sample of them.")

@@ -5,10 +5,15 @@ from typing import Any
 import pandas as pd
 
 from bnlatent.data.coding import Coded
+from bnlatent.data.description import Description
 from bnlatent.inference.imputing import imputed
 from bnlatent.inference.methods import Method
-from bnlatent.inference.queries import forecast, most_likely_frame, posterior_frames
-from bnlatent.inference.scoring import row_log_likelihoods
+from bnlatent.inference.queries import (
+    forecast_frame,
+    most_likely_frame,
+    posterior_frames,
+    weighted_log_likelihoods,
+)
 from bnlatent.network.network import Network
 from bnlatent.support.errors import BnlatentError
 
@@ -37,7 +42,7 @@ def with_predictions(
             for name, best in most_likely_frame(coded, nodes).items()
         }
     if score:
-        scores = row_log_likelihoods(coded.network, coded.rows)
+        scores = weighted_log_likelihoods(coded)
         if steps := coded.steps:
             scores = steps.totals(scores)[steps.first.cumsum() - 1]
         added["sequence_log_likelihood" if steps else "log_likelihood"] = scores[coded.places]
@@ -47,10 +52,12 @@ def with_predictions(
     return pd.concat([given, pd.DataFrame(added, given.index)], axis=1)
 
 
-def forecasts(network: Network, data: pd.DataFrame, nodes: list[str], *how: Any) -> pd.DataFrame:
+def forecasts(
+    network: Network, data: pd.DataFrame, nodes: list[str], steps: int, description: Description
+) -> pd.DataFrame:
     if not nodes:
         raise BnlatentError("the network has no hidden node. Say what to forecast with --node.")
-    frames = [forecast(network, data, name, *how) for name in nodes]
+    frames = [forecast_frame(network, data, name, steps, description) for name in nodes]
     for name, frame in zip(nodes, frames, strict=True):
         if not network[name].is_numeric:
             frame.columns = pd.Index([f"P({name}={state})" for state in frame.columns])

@@ -27,6 +27,8 @@ def summary(fit: Fit) -> str:
 def headline(fit: Fit) -> dict[str, str]:
     figures = {
         "rows": f"{fit.n:,.10g}",
+        "sequences": f"{fit.sequences:,}" if fit.sequences else "",
+        "steps": f"{fit.steps:,}" if fit.steps else "",
         "parameters": f"{fit.parameters:,}",
         **_values(fit),
         "converged": _convergence(fit),
@@ -87,7 +89,7 @@ def cautions(fit: Fit) -> list[str]:
     notes = [repr(found)] if found and not found.identified else []
     if notes and fit.has_prior:
         notes[0] += " As it is, the prior chooses among those values."
-    notes += filter(None, [*fit.findings, fit.weights_doubt])
+    notes += fit.findings
     if fit.is_lone_best:
         notes.append("Only one try reached the best value, so a better one may exist. Try a seed.")
     return notes
@@ -105,7 +107,7 @@ def _convergence(fit: Fit) -> str:
 def figures(fit: Fit) -> dict[str, Any]:
     """The summary for programs."""
     keys = ("log_likelihood", "objective", "parameters", "converged", "interrupted", "aic", "bic")
-    effort = ("n", "iterations", "e_steps", "tries", "hits")
+    effort = ("n", "sequences", "steps", "iterations", "e_steps", "tries", "hits")
     labels = {name: rule.value for name, rule in fit.labels.items()}
     values = {key: getattr(fit, key) for key in (*keys, *effort)}
     values |= {"method": fit.options.method, "elbo": fit.elbo, **_criteria_bounds(fit)}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlatent.data.columns import row_name
+from bnlatent.data.frames import row_name
 from bnlatent.data.rows import Rows
 from bnlatent.inference.approximate.engines import Approximation, Gibbs, MeanField
 from bnlatent.inference.factors import FactorGraph

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bnlatent.data.coding import code
+from bnlatent.data.description import described, takes_data
 from bnlatent.inference import explaining
 from bnlatent.inference.parameters import find_cell
 from bnlatent.learning.model import Model
@@ -37,6 +38,7 @@ def convergence(fit: Fit, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@takes_data
 def surface(
     network: Network,
     data: pd.DataFrame,
@@ -47,14 +49,14 @@ def surface(
     ax: Axes | None = None,
     *,
     iterations: int = 30,
-    **reading: Any,
+    **description: Any,
 ) -> Axes:
     """The contours of `bl.surface`, and the path of textbook EM from the network's tables.
 
     EM moves all free parameters, while the contours hold the others as the network has them.
     """
-    heights = explaining.surface(network, data, x, y, x_values, y_values, **reading)
-    coded = code(network, data, quiet=True, **reading)
+    heights = explaining.surface(network, data, x, y, x_values, y_values, **description)
+    coded = code(network, data, described(**description))
     model = Model(coded.network, coded.rows.merged()[0], network.modelled, prune=False)
     path = [model.space.given()]
     for _ in range(iterations):

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from bnlatent.assessment.comparison import by_name
 from bnlatent.assessment.scores import held_out_by_size
+from bnlatent.data.description import described, takes_data
 from bnlatent.network.counting import cost_of_another, count
 from bnlatent.network.network import Network
 from bnlatent.reporting.plots.canvas import axes, legend, look, plain
@@ -38,6 +39,7 @@ def growth(
     return ax
 
 
+@takes_data
 def learning_curve(
     networks: Sequence[Network] | Mapping[str, Network],
     data: pd.DataFrame,
@@ -46,13 +48,12 @@ def learning_curve(
     *,
     repeats: int = 10,
     seed: int = 0,
-    **reading: Any,
+    **description: Any,
 ) -> Axes:
-    """The log-likelihood of a held-out third of the data, under fits to samples of the rest.
-
-    `reading` takes `weights`, `sequence` and `time`.
-    """
-    table = held_out_by_size(by_name(networks), data, sizes, repeats, seed, **reading)
+    """The log-likelihood of a held-out third of the data, under fits to samples of the rest."""
+    table = held_out_by_size(
+        by_name(networks), data, sizes, repeats, seed, described(**description)
+    )
     ax = axes(ax)
     _lines(ax, table)
     ax.set(xscale="log", xlabel="cases learned from", ylabel="held-out log-likelihood per case")

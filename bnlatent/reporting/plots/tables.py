@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bnlatent.data.coding import code
+from bnlatent.data.description import described, takes_data
 from bnlatent.data.rows import Rows
 from bnlatent.families.scored import Observations
 from bnlatent.inference.pieces import separate_pieces
@@ -102,18 +103,16 @@ def _profile_lines(network: Network, block: Block, node: str) -> list[tuple[str,
     return lines
 
 
+@takes_data
 def mixture(
     fit: Fit | Network,
     data: pd.DataFrame,
     column: str | None = None,
     ax: Axes | None = None,
-    **reading: Any,
+    **description: Any,
 ) -> Axes:
-    """A numeric column's histogram, under its fitted components and their sum.
-
-    `reading` takes `weights`, `sequence` and `time`.
-    """
-    coded = code(_network(fit), data, **reading)
+    """A numeric column's histogram, under its fitted components and their sum."""
+    coded = code(_network(fit), data, described(**description))
     return mixture_of(coded.network, coded.rows, column, ax)
 
 

@@ -1,0 +1,211 @@
+"""Rows of a sheet that are no cases: sums, means and notes at its foot, and empty spacers."""
+
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.data.columns import Columns
+from bnlatent.data.frames import row_name
+from bnlatent.data.numbers import TEXT, numbers_of, with_decimal_points
+from bnlatent.data.spellings import BLANK_WORDS, NUMBER, folded, is_blank_word
+from bnlatent.network.network import Network
+from bnlatent.support.arrays import Bools, Floats
+from bnlatent.support.errors import BnlatentError
+from bnlatent.support.spelling import text_of
+
+_FOOT_ROWS = 5  # enough for a sum, a mean, a deviation, a count and a note
+_TAIL_ROWS = 1000  # among which to look for the last rows that hold anything
+_SUMS = frozenset({"total", "totals", "grand total", "sum"})
+_MEANS = frozenset({"mean", "average"})  # which may also be answers on a scale
+_COINCIDENCE = 1e-3
+"""An unlabelled row is refused if a true case would match the sums or means less often."""
+_FEWEST_WORDS_IN_A_NOTE = 3
+
+
+def are_empty(frame: pd.DataFrame) -> Bools:
+    """The rows in which no cell holds anything."""
+    candidates = np.arange(len(frame))
+    for _, column in frame.items():
+        cells = column if len(candidates) == len(frame) else column.iloc[candidates]
+        texts = cells.astype(TEXT).fillna("")
+        candidates = candidates[(texts.str.strip() == "").to_numpy(bool)]
+    is_empty = np.zeros(len(frame), bool)
+    is_empty[candidates] = True
+    return is_empty
+
+
+def without_repeated_headers(frame: pd.DataFrame) -> pd.DataFrame:
+    """As files have that were joined end to end."""
+    if frame.shape[1] < 2:
+        return frame
+    candidates = np.arange(len(frame))
+    for header, column in frame.items():
+        cells = column if len(candidates) == len(frame) else column.iloc[candidates]
+        candidates = candidates[(cells == str(header)).to_numpy(bool, na_value=False)]
+    return frame.drop(frame.index[candidates]) if len(candidates) else frame
+
+
+def without_spacers(columns: Columns) -> pd.DataFrame:
+    """For sequences, in which an empty row may be a step that observes nothing."""
+    frame = columns.frame
+    is_empty = are_empty(frame)
+    if not is_empty.any():
+        return frame
+    others = frame[~is_empty]
+    has_blanks = [_are_blank(column).any() for _, column in others.items()]
+    labels = [*columns.unused(), *columns.positions(columns.description.columns)]
+    if not all(has_blanks[position] for position in labels):
+        return others  # a step would have its id, date or number
+    is_bare = is_empty & frame.isna().all(axis=1).to_numpy()
+    is_doubtful = is_bare if frame.shape[1] == 1 else is_empty & (not any(has_blanks))
+    is_at_end = np.logical_and.accumulate(is_doubtful[::-1])[::-1]
+    if columns.description.step is not None:
+        return frame
+    if (is_doubtful & ~is_at_end).any():
+        raise BnlatentError(
+            f"{row_name(frame.index, int(is_doubtful.argmax()))} is empty, and may be a step "
+            "without values or just a gap. Delete it, or give step='row' (--step row) if it is a "
+            "step."
+        )
+    return frame[~is_at_end]
+
+
+def _are_blank(column: "pd.Series[Any]") -> Bools:
+    texts = column.astype(TEXT).fillna("").str.strip().str.lower()
+    return texts.isin(BLANK_WORDS).to_numpy(bool)
+
+
+def refuse_footers(network: Network, columns: Columns) -> None:
+    """A row of sums or means, or a note, would count as a case."""
+    foot = _Foot(network, columns)
+    start = max(len(columns.frame) - _TAIL_ROWS, 1)
+    for row in start + np.flatnonzero(~are_empty(columns.frame.iloc[start:]))[-_FOOT_ROWS:]:
+        if kind := foot.kind_of(int(row)):
+            raise BnlatentError(
+                f"{row_name(columns.frame.index, row)} looks like {kind}. Delete it, or move it "
+                "to the top if it is a case."
+            )
+
+
+class _Foot:
+    def __init__(self, network: Network, columns: Columns) -> None:
+        self._columns, self._frame = columns, columns.frame
+        self._states = {folded(s) for node in network.declared() for s in node.states or ()}
+        names, weights = network.columns, columns.description.weights
+        self._used = columns.positions([*names, weights] if isinstance(weights, str) else names)
+        self._texts: dict[int, pd.Series[str]] = {}
+        self._numbers: dict[int, Floats | None] = {}
+
+    def kind_of(self, row: int) -> str:
+        cells = ["" if pd.isna(each) else text_of(each).strip() for each in self._frame.iloc[row]]
+        used = [at for at in self._used if not is_blank_word(cells[at])]
+        words = [at for at in used if not self._is_number(cells[at])]
+        if not used or not all(self._is_new(at, row, cells[at]) for at in words):
+            return ""
+        for at, cell in enumerate(cells):
+            label = folded(cell).rstrip(":")
+            is_label = label in _SUMS or (label in _MEANS and not words)
+            if is_label and self._is_new(at, row, cell):
+                return f"a row of totals ({cell!r})"
+        if words and self._is_note(words[0], row, cells):
+            return f"a note ({cells[words[0]]!r:.40})"
+        # Beside a new word among the states, the figures of any column tell what the row is.
+        figures = [at for at in range(len(cells)) if at in used or words]
+        chance = self._chance([at for at in figures if self._is_number(cells[at])], row, cells)
+        if chance < _COINCIDENCE or (chance < 1 and self._has_label(row, cells)):
+            return "a row of totals, since it holds the sums or means of those above"
+        return ""
+
+    def _is_number(self, cell: str) -> bool:
+        return bool(NUMBER.fullmatch(cell.replace(",", "").replace(" ", "").replace(".", "")))
+
+    def _above(self, at: int, row: int) -> "pd.Series[str]":
+        if at not in self._texts:
+            self._texts[at] = self._frame.iloc[:, at].astype(TEXT).fillna("").str.strip()
+        return self._texts[at].iloc[:row]
+
+    def _is_new(self, at: int, row: int, cell: str) -> bool:
+        if folded(cell) in self._states:
+            return False
+        is_common = (self._frame.iloc[: min(row, _TAIL_ROWS), at] == cell).any()
+        return not is_common and not (self._above(at, row) == cell).any()
+
+    def _is_note(self, at: int, row: int, cells: list[str]) -> bool:
+        """Alone in its row, and with more words than any value above it."""
+        words = len(cells[at].split())
+        if len(cells) < 2 or set(cells) - {"", cells[at]} or words < _FEWEST_WORDS_IN_A_NOTE:
+            return False
+        return all(len(text.split()) < words for text in self._above(at, row).unique())
+
+    def _has_label(self, row: int, cells: list[str]) -> bool:
+        """Whether a cell that is no number is unlike all those above it."""
+        for at, cell in enumerate(cells):
+            if self._is_number(cell) or not self._is_new(at, row, cell):
+                continue
+            above = self._above(at, row)
+            lengths = above[above != ""].str.len()
+            if at in self._used and not cell:
+                continue
+            if len(lengths) and not lengths.min() <= len(cell) <= lengths.max() + 1:
+                return True
+            if self._numbers_above(at, row) is not None:
+                return True
+        return False
+
+    def _numbers_above(self, at: int, row: int) -> Floats | None:
+        """None unless the column holds numbers. The rows of the foot are read one by one."""
+        body = max(len(self._frame) - 2 * _FOOT_ROWS, 0)
+        if at not in self._numbers:
+            self._numbers[at] = self._read(at, slice(body))
+        parts = [self._numbers[at], self._read(at, slice(body, row))]
+        if parts[0] is None or parts[1] is None:
+            return None
+        numbers = np.concatenate([parts[0][:row], parts[1]])
+        return np.asarray(numbers[~np.isnan(numbers)])
+
+    def _read(self, at: int, rows: slice) -> Floats | None:
+        notation = self._columns.notation
+        codes = self._columns.description.blank_codes(str(self._frame.columns[at]), True)
+        for decimal in (notation.usual_mark, ","):
+            try:
+                column = self._frame.iloc[rows, at]
+                return numbers_of(column, notation._replace(decimal=decimal), codes)
+            except BnlatentError:
+                continue
+        return None
+
+    def _chance(self, positions: list[int], row: int, cells: list[str]) -> float:
+        """Roughly how often a case would match the sums or means as closely; 1 if it does not."""
+        chance = 1.0
+        for at in positions:
+            above = self._numbers_above(at, row)
+            notation = self._columns.notation
+            [text] = with_decimal_points(
+                [cells[at]], notation._replace(decimal=notation.usual_mark)
+            )
+            own = None
+            if above is not None and len(above) > 1 and NUMBER.fullmatch(text):
+                own = _chance_of_matching(Decimal(text), above)
+            if own is None and at in self._used:
+                return 1.0
+            chance *= 1.0 if own is None else own
+        return chance
+
+
+def _chance_of_matching(shown: Decimal, above: Floats) -> float | None:
+    """None if the value is neither the sum nor the mean, as far as its digits go."""
+    value, unit = float(shown), 10.0 ** int(shown.as_tuple().exponent)
+    slack = 1e-9 * float(np.abs(above).sum())
+    is_sum = abs(value - above.sum()) <= unit / 2 + slack
+    is_mean = abs(value - above.mean()) <= unit / 2 + slack / len(above)
+    if not is_sum and not is_mean:
+        return None
+    if (above == value).any() and abs(value - above.mean()) > slack / len(above):
+        return 1.0
+    is_far = len(above) > 2 and not above.min() - 1 <= value <= above.max() + 1
+    is_finer = value != round(value) and (above == above.round()).all()
+    if is_far or is_finer:
+        return 0.0
+    return min(unit / above.std(), max(float((above == value).mean()), 0.5)) if above.std() else 1.0
