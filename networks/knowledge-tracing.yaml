@@ -12,6 +12,6 @@ nodes:
     states: [0, 1]
     parents: [knows]
     table: {no: [0.8, 0.2], yes: [0.08, 0.92]}
-    max:
-      no:  [_, 0.3]     # a guess
-      yes: [0.1, _]     # a slip
+    max:                # knowing must help
+      no:  [_, 0.5]     # a guess
+      yes: [0.5, _]     # a slip

@@ -5,6 +5,7 @@ own parents have had their say. That is the score of the arc. Its scale under th
 data simulated from the fit and fitted again, so it allows for blanks, boundaries and estimation.
 """
 
+import itertools
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -35,6 +36,8 @@ _FEWEST_EVENTS = 20
 class _Pair(NamedTuple):
     cause: str
     effect: str
+    columns: tuple[int, int] | None = None
+    """Where both are one node: which two of its columns."""
 
 
 def residuals(fit: Fit, nodes: Names = (), *, draws: int = 200, seed: int = 0) -> pd.DataFrame:
@@ -63,9 +66,9 @@ def residuals(fit: Fit, nodes: Names = (), *, draws: int = 200, seed: int = 0) -
     is_tested = np.maximum(mean, statistic) > _NO_FREEDOM
     mean, variance = (np.where(is_tested, each + 1e-100, np.nan) for each in (mean, variance))
     chances = gammaincc(mean**2 / variance, statistic * mean / variance)
-    table = pd.DataFrame(scorer.pairs, columns=["a", "b"]).assign(
-        residual=statistic / mean, p_value=chances, adjusted_p_value=_holm(chances)
-    )
+    table = pd.DataFrame(
+        [_names(network, pair) for pair in scorer.pairs], columns=["a", "b"]
+    ).assign(residual=statistic / mean, p_value=chances, adjusted_p_value=_holm(chances))
     remedies = [_remedy(network, pair) for pair in scorer.pairs]
     reasons = np.where(
         is_common, "the network can match any such pair", "their states are too rare"
@@ -96,7 +99,7 @@ class _ArcScores:
         if sum(widths) > _MOST_COLUMNS:
             raise BnlatentError(
                 f"The nodes have {sum(widths):,} states, and residuals are for up to "
-                f"{_MOST_COLUMNS}. Choose some with nodes=."
+                f"{_MOST_COLUMNS}. Choose some with bl.residuals(fit, nodes=...)."
             )
         stops = np.cumsum(widths, dtype=int)
         self._spans = {n: slice(s - w, s) for n, s, w in zip(names, stops, widths, strict=True)}
@@ -106,6 +109,12 @@ class _ArcScores:
             for at, effect in enumerate(names)
             for cause in names[:at]
             if not network[effect].input and cause not in network[effect].parents
+        ]
+        self.pairs += [
+            _Pair(name, name, columns)
+            for name in names
+            if network[name].family.independent_columns()
+            for columns in itertools.combinations(range(len(network[name].columns)), 2)
         ]
         self._certain = {
             name
@@ -131,12 +140,15 @@ class _ArcScores:
         self._size = float(np.sqrt(rows.weights.sum() * mean))
 
     def cells(self, pair: _Pair) -> tuple[slice, slice]:
-        return self._spans[pair.cause], self._spans[pair.effect]
+        if pair.columns is None:
+            return self._spans[pair.cause], self._spans[pair.effect]
+        cause, effect = (self._spans[pair.effect].start + column for column in pair.columns)
+        return slice(cause, cause + 1), slice(effect, effect + 1)
 
     def of(self, network: Network, rows: Rows) -> Floats:
         """(cause's column, effect's column), in units that make each of order 1."""
         # A node's unobserved twin has the value that its parents alone would lead one to expect.
-        twins = {effect: f"{effect}\N{PRIME}" for _, effect in self.pairs}
+        twins = {pair.effect: f"{pair.effect}\N{PRIME}" for pair in self.pairs}
         twinned = Network([*network.declared(), *(_twin(network, *each) for each in twins.items())])
         scores, cases = np.zeros((self._width, self._width)), rows.cases
         batch = max(_BATCH // self._width * len(rows.case_weights) // len(rows), 1)
@@ -179,7 +191,13 @@ def _twin(network: Network, name: str, twin: str) -> Node:
     family: Any = node.family
     if node.columns != (name,):
         family = replace(family, measures=tuple(f"{each}\N{PRIME}" for each in node.columns))
-    shared: Any = {"same_as": node.same_as or name, "table": None, "initial": None, "knowledge": {}}
+    shared: Any = {
+        "same_as": node.same_as or name,
+        "table": None,
+        "initial": None,
+        "knowledge": {},
+        "held_zeros": {},
+    }
     return replace(node, name=twin, family=family, **shared)
 
 
@@ -200,8 +218,16 @@ def _holm(chances: Floats) -> Floats:
     return adjusted
 
 
+def _names(network: Network, pair: _Pair) -> tuple[str, ...]:
+    if pair.columns is None:
+        return pair.cause, pair.effect
+    return tuple(network[pair.effect].columns[column] for column in pair.columns)
+
+
 def _remedy(network: Network, pair: _Pair) -> str:
-    cause, effect = (network[name] for name in pair)
+    cause, effect = network[pair.cause], network[pair.effect]
+    if pair.columns:
+        return f"give {effect.name} `covariance: full`"
     if not cause.is_numeric or (cause.input and effect.family.takes_numbers):
         return f"add {cause.name} → {effect.name}"
     if cause.input:

@@ -143,7 +143,7 @@ def _g_squared(network: Network, rows: Rows, expected: Floats) -> float:
 
 def _freedom(fit: Fit, rows: Rows) -> tuple[int, float]:
     """The degrees of freedom, and the share of patterns that are expected less than five times."""
-    network, found = fit.network, identify_fit(fit, cheaply=True)
+    network, found = fit.constrained, identify_fit(fit, cheaply=True)
     parameters = found.effective if found else fit.parameters
     inputs = [name for name in rows.codes if network[name].input]
     sizes = {name: len(network.states(name)) for name in rows.codes if name not in inputs}

@@ -7,7 +7,7 @@ where it is the largest that it ever is, and it adds up over the pieces of the n
 
 import itertools
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -84,7 +84,7 @@ _FOUND: "WeakKeyDictionary[Fit, dict[float, Identification | None]]" = WeakKeyDi
 
 def identify_fit(fit: Fit, cheaply: bool) -> Identification | None:
     """None where the check would take too long."""
-    network, rows = fit.network, fit.rows
+    network, rows = fit.constrained, fit.rows
     if fit.elbo is not None:
         return None
     if cheaply and (fit.parameters > _CHEAP_PARAMETERS or len(network.nodes) > _CHEAP_NODES):
@@ -93,10 +93,21 @@ def identify_fit(fit: Fit, cheaply: bool) -> Identification | None:
     if not found.get(_CHEAP_WORK) and most_work not in found:
         longest = int(np.bincount(rows.cases).max()) if network.is_dynamic else 1
         try:
-            found[most_work] = _identify(network, min(longest, STEPS), 0, most_work, _design(fit))
+            design = _design(fit)
+            whole = _identify(network, min(longest, STEPS), 0, most_work, design)
+            found[most_work] = _less_idle(whole, fit.idle_parameters, design is not None)
         except BnlatentError:
             found[most_work] = None
     return found.get(_CHEAP_WORK) or found[most_work]
+
+
+def _less_idle(found: Identification, idle: int, lacks_them: bool) -> Identification:
+    """Without the parameters that the inputs never select, which `effective` may lack already."""
+    standard = found.standard - idle
+    effective = min(found.effective - (0 if lacks_them else idle), standard)
+    if effective == standard:
+        return Identification(standard, effective, [], {})
+    return replace(found, standard=standard, effective=effective)
 
 
 def _design(fit: Fit) -> Rows | None:
@@ -190,7 +201,13 @@ def _varied_rows(
             even = (table > 0) / (table > 0).sum(axis=1, keepdims=True)
             changes.setdefault(block.owner, {})[block.key] = (table + 2 * even) / 3
         elif table.all():  # many causes would otherwise hold a noisy node at its highest state
-            free: dict[str, Any] = {"parents": (), "previous": (), "same_as": None, "knowledge": {}}
+            free: dict[str, Any] = {
+                "parents": (),
+                "previous": (),
+                "same_as": None,
+                "knowledge": {},
+                "held_zeros": {},
+            }
             coin = {"family": Categorical(), "table": np.full((1, states), 1 / states)}
             changes |= {name: {**free, **coin, "initial": None} for name in block.members}
     steps = steps if network.is_dynamic else 1

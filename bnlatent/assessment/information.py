@@ -11,6 +11,7 @@ from enum import IntEnum
 import numpy as np
 
 from bnlatent.assessment.profile import profile_ends
+from bnlatent.assessment.sampling_design import Units
 from bnlatent.assessment.tangents import MOST_DIRECTIONS, Tangents
 from bnlatent.data.rows import Rows
 from bnlatent.inference.engine import Engine, Expectation
@@ -43,12 +44,14 @@ class Status(IntEnum):
 
 class Information:
     def __init__(self, fit: Fit, piece: Piece) -> None:
-        network, self._piece, self._rows = fit.network, piece, fit.rows
+        network, self._piece, self._rows = fit.constrained, piece, fit.rows
         self._model = model = Model.of(network, fit.rows, piece, prior=fit.options.prior)
         self.layout, self._step = model.layout, model.step(model.space.given())
         self.has_prior = bool(self._step.objective != self._step.log_likelihood)
         self.status, gaps = self._statuses()
-        self._tangents = Tangents(self.layout, self._step.theta, self.status == Status.ESTIMATED)
+        self._tangents = Tangents(
+            self.layout, self._step.theta, self.status == Status.ESTIMATED, model.space.bases
+        )
         self._root = np.zeros((len(self._tangents), 0))
         """Times its transpose, the inverse of the information."""
         if self._step.collapsed or len(self._tangents) > MOST_DIRECTIONS:
@@ -98,7 +101,10 @@ class Information:
         sizes = np.sqrt(np.maximum(complete.diagonal(), 1e-300))
         self._lengths = _STEP * np.sqrt(self._reach[tangents.leaders]) / sizes
         self._lengths = np.minimum(self._lengths, 10 * _STEP * gaps[tangents.leaders])
-        self._lengths = np.minimum(self._lengths, self._model.space.scale[tangents.leaders])
+        scale = self._model.space.scale.copy()
+        for key in self._model.space.bases:  # its directions have a size of 1
+            self.layout.table(scale, key)[:] = 1
+        self._lengths = np.minimum(self._lengths, scale[tangents.leaders])
 
         def change(direction: int) -> Floats:
             move = tangents.move(direction) * self._lengths[direction]
@@ -131,7 +137,7 @@ class Information:
             self._model, self._step, wanted & (self.status == Status.BOUNDARY), drop
         )
 
-    def errors(self, units: Ints | None) -> Floats:
+    def errors(self, units: Units | None) -> Floats:
         """Of each cell. With `units`, by the sandwich over the units that were sampled."""
         spread = self._tangents.moves(self._root)
         weighed = spread
@@ -140,14 +146,15 @@ class Information:
         errors = np.sqrt(np.maximum(np.einsum("cd,cd->c", weighed, spread), 0))
         return np.select([self.status == 0, self.status == Status.FIXED], [errors, 0.0], np.nan)
 
-    def _score_products(self, units: Ints) -> Floats:
-        count, size = int(units.max()) + 1, len(self._tangents)
+    def _score_products(self, units: Units) -> Floats:
+        size, count = len(self._tangents), float(units.copies.sum())
         products, totals, batch = np.zeros((size, size)), np.zeros(size), _MOST_SCORES // size
         own = self._rows.only(self._piece.involved(self._model.network))
-        for start in range(0, count, batch):
-            chosen = (units >= start) & (units < start + batch)
-            scores = self._scores(own.take(chosen), units[chosen] - start)
-            products, totals = products + scores @ scores.T, totals + scores.sum(axis=1)
+        for start in range(0, len(units.copies), batch):
+            chosen = (units.of_rows >= start) & (units.of_rows < start + batch)
+            scores = self._scores(own.take(chosen), units.of_rows[chosen] - start)
+            products += scores / units.copies[start : start + batch] @ scores.T
+            totals += scores.sum(axis=1)
         return np.asarray((products - np.outer(totals, totals) / count) * count / (count - 1))
 
     def _scores(self, rows: Rows, units: Ints) -> Floats:
@@ -159,7 +166,9 @@ class Information:
         sweeps = len(self._tangents) * self._model.step_seconds * len(rows) / len(self._rows)
         if (units.max() + 1) * _UNIT_SECONDS < sweeps:
             order = np.argsort(units, kind="stable")
-            engine = Engine(FactorGraph(network, rows.take(order), self._piece.nodes))
+            graph = FactorGraph(network, rows.take(order), self._piece.nodes)
+            graph.use_bases(self._model.space.bases)
+            engine = Engine(graph)
             edges = itertools.pairwise([0, *np.bincount(units).cumsum().tolist()])
             found = (engine.expect_in(theta, slice(*pair)) for pair in edges)
             return np.array([self._tangents.slopes(theta, each) for each in found]).T

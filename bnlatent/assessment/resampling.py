@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnlatent.assessment.estimates import blocks_of, by_cell, require_level
 from bnlatent.assessment.identification import identify_fit
-from bnlatent.assessment.sampling_design import units_of
+from bnlatent.assessment.sampling_design import Units, units_of
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.rows import Rows
 from bnlatent.inference.queries import query
@@ -19,12 +19,12 @@ from bnlatent.learning.refitting import refitted
 from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, labelled
-from bnlatent.support.arrays import Floats, Ints
+from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing, require_whole, warn
 
 _FEWEST_SEQUENCES = 20
-_STILL = 1e-6
-_STILL_NOTE = "the same in all draws: fixed, or on a boundary"
+_STILL = 1e-9  # of a value: rounding, and no spread
+_STILL_NOTE = "the same in all draws: fixed, or at a bound"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,27 +41,19 @@ class Bootstrap:
         """Shaped like the node's table."""
         key = self.network.table_key(node, initial)
         block = self.network.block(node, key)
-        errors = np.where(
-            block.knowledge.free,
-            _spread(self._tables(block), 0.95, block.family.holds_probabilities)["standard_error"],
-            0,
-        )
+        errors = np.where(block.knowledge.free, self._tables(block).std(axis=0, ddof=1), 0)
         return labelled(errors, block.family, self.network.shape(node, key), node)
 
     def intervals(self, node: str | None = None, level: float = 0.95) -> pd.DataFrame:
         """A row for each cell of a node's table, or of all, with its percentile interval."""
-        return by_cell(
-            {
-                b: _spread(self._tables(b), level, b.family.holds_probabilities)
-                for b in blocks_of(self.network, node)
-            }
-        )
+        blocks = blocks_of(self.network, node)
+        return by_cell({b: _spread(self._tables(b), b.table, level) for b in blocks})
 
     def interval(self, statistic: Callable[[Network], Any], level: float = 0.95) -> pd.DataFrame:
         """The same for any function of a network that gives a number, a Series or a frame."""
         estimate = _as_series(statistic(self.network))
         draws = [_as_series(statistic(each)).reindex(estimate.index) for each in self.networks]
-        spread = _spread(np.array(draws), level, estimate.name == "probability")
+        spread = _spread(np.array(draws), estimate.to_numpy(), level)
         return pd.DataFrame({"estimate": estimate, **spread})
 
     def query(
@@ -89,7 +81,7 @@ def _as_series(value: Any) -> "pd.Series[float]":
         raise BnlatentError("The function must give a number, a Series or a frame.") from None
 
 
-def _spread(draws: Floats, level: float, are_chances: bool = False) -> dict[str, Floats]:
+def _spread(draws: Floats, estimate: Any, level: float) -> dict[str, Floats]:
     require_level(level)
     is_defined = ~np.isnan(draws).reshape(len(draws), -1).any(axis=1)
     if is_defined.sum() < 2:
@@ -100,8 +92,9 @@ def _spread(draws: Floats, level: float, are_chances: bool = False) -> dict[str,
         warn(f"The interval leaves out {(~is_defined).sum():,} draws in which it is undefined.")
     ends = [(1 - level) / 2, (1 + level) / 2]
     lower, upper = np.quantile(draws[is_defined], ends, axis=0, method="weibull")
-    # No resample holds a case that the data lacks, so on a boundary draws would claim certainty.
-    is_still = (upper == lower) | (are_chances & ((upper < _STILL) | (lower > 1 - _STILL)))
+    # An estimate on a boundary lies beyond all the draws, and what is near it is no less plausible.
+    lower, upper = np.fmin(lower, estimate), np.fmax(upper, estimate)
+    is_still = upper - lower <= _STILL * np.abs(upper)
     figures = {
         "standard_error": draws[is_defined].std(axis=0, ddof=1),
         "lower": lower,
@@ -125,27 +118,31 @@ def bootstrap(
             f"The model is not identified, so intervals for {listing(found.undetermined)}, and for "
             "queries of hidden nodes, say only how the optimum that was found would shift."
         )
-    samples = _resamples(fit, units_of(fit, robust, cluster), generator(seed))
+    rng = generator(seed)
+    samples = _resamples(fit, units_of(fit, robust, cluster), rng)
     with monitoring(shown=True, interruptible=False) as monitor:
         fits = [
-            refitted(fit.network, next(samples), fit.options.prior, monitor) for _ in range(draws)
+            refitted(fit.constrained, next(samples), fit.options.prior, monitor, rng)
+            for _ in range(draws)
         ]
-    return Bootstrap(fit.network, [network for network, _ in fits])
+    return Bootstrap(fit.network, [network.with_held_zeros({}) for network, _ in fits])
 
 
-def _resamples(fit: Fit, units: Ints | None, rng: np.random.Generator) -> Iterator[Rows]:
-    rows = fit.rows if units is not None else fit.rows.merged()[0]
-    weights = rows.case_weights
-    if units is not None:
-        count, owners = int(units.max()) + 1, units if rows.first is None else units[rows.first]
+def _resamples(fit: Fit, units: Units | None, rng: np.random.Generator) -> Iterator[Rows]:
+    rows = fit.rows
+    if units is not None and (units.copies == 1).all():
+        count = len(units.copies)
+        owners = units.of_rows if rows.first is None else units.of_rows[rows.first]
         while True:  # one unit fewer makes the variance unbiased (Rao and Wu, 1988)
             times = np.bincount(rng.integers(count, size=count - 1), minlength=count)
-            yield rows.reweighted(weights * times[owners] * count / (count - 1))
-    if rows.first is not None and weights.sum() < _FEWEST_SEQUENCES:
+            yield rows.reweighted(rows.case_weights * times[owners] * count / (count - 1))
+    cases = rows.case_weights.sum()
+    if units is None and rows.first is not None and cases < _FEWEST_SEQUENCES:
         simulator = Simulator(fit, 2**62, rng)
         while True:
             yield simulator.draw()
-    if not 2 <= (cases := round(weights.sum())) < 2**62:
-        raise BnlatentError("The weights add up to too few or too many cases to resample.")
-    while True:
-        yield rows.reweighted(rng.multinomial(cases, weights / weights.sum()))
+    if cases < 2:
+        raise BnlatentError("The weights add up to too few cases to resample.")
+    rows = rows.merged()[0]
+    while True:  # smooth weights, unlike whole ones, never lose a rare pattern (Rubin, 1981)
+        yield rows.reweighted(rng.standard_gamma(rows.case_weights))

@@ -1,6 +1,6 @@
 """Which of a fit's rows were sampled together."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,29 +10,41 @@ from bnlatent.data.frames import cell_error
 from bnlatent.data.ids import ids_of
 from bnlatent.data.weights import given_by_row
 from bnlatent.learning.result import Fit
-from bnlatent.support.arrays import Ints
+from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError
 
+_AS_ARRAY = "A pickled fit keeps only the columns that it used; give any other as an array."
 
-def units_of(fit: Fit, robust: bool | None, cluster: Any) -> Ints | None:
-    """For each row, the number of its sampled unit; None where weights count independent cases."""
-    rows = fit.rows
+
+class Units(NamedTuple):
+    of_rows: Ints
+    """For each row, the number of its unit."""
+    copies: Floats
+    """For each unit, how many independent ones it stands for."""
+
+
+def units_of(fit: Fit, robust: bool | None, cluster: Any) -> Units | None:
+    """None where errors come from the model alone."""
+    rows, is_survey = fit.rows, fit.options.sampling_weights
     if cluster is not None:
-        units = _clusters(fit, cluster)
-    elif robust or (robust is None and fit.options.sampling_weights):
-        units = rows.cases
+        numbers = _clusters(fit, cluster)
+        units = Units(numbers, np.ones(numbers.max() + 1))
+    elif robust or (robust is None and is_survey):
+        units = Units(
+            rows.cases, np.ones(len(rows.case_weights)) if is_survey else rows.case_weights
+        )
     else:
         return None
-    if units.max() < 1:
+    if units.copies.sum() < 2:
         raise BnlatentError("Robust errors need at least two sequences or clusters.")
     return units
 
 
 def _clusters(fit: Fit, cluster: Any) -> Ints:
     assert fit.source is not None
-    frame, positions = fit.source
+    frame, positions, _ = fit.source
     if isinstance(cluster, str):
-        column = Columns(frame, ()).required(cluster, " to take clusters from")
+        column = Columns(frame, ()).required(cluster, " to take clusters from", _AS_ARRAY)
     else:
         column = given_by_row(cluster, frame.index, "cluster", "ids")
     column = column.iloc[positions]

@@ -18,7 +18,9 @@ from bnlatent.inference.scoring import row_log_likelihoods
 from bnlatent.learning.fitting import fit_coded, warn_of_doubts
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.piecewise import fit_rows
+from bnlatent.learning.result import Fit
 from bnlatent.learning.run import Options
+from bnlatent.learning.zeros import given_zeros, less_those_needed
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, about, listing, require_whole
@@ -46,9 +48,7 @@ def scored(
                 key: getattr(fit, key) for key in ("parameters", "log_likelihood", "aic", "bic")
             }
             if folds:
-                score["cv_log_likelihood"] = cross_validated(
-                    each.network, fit.rows, folds, options, monitor
-                )
+                score["cv_log_likelihood"] = cross_validated(each.network, fit, folds, monitor)
             scores.append(score | {"converged": fit.converged})
     return scores
 
@@ -88,14 +88,15 @@ def _require_same_columns(columns: Mapping[str, set[str]]) -> None:
             )
 
 
-def cross_validated(
-    network: Network, rows: Rows, folds: int, options: Options, monitor: Monitor
-) -> float:
+def cross_validated(declared: Network, fit: Fit, folds: int, monitor: Monitor) -> float:
     """The total log-likelihood of all rows, each under a fit that did not see it.
 
     Sequences are held out whole, so a single one gives NaN.
     """
     require_whole("folds", folds, 2)
+    if fit.collapsed:
+        return math.nan
+    network, rows, options = declared.with_held_zeros(fit.held_zeros), fit.rows, fit.options
     unit = min(1.0, float(rows.weights.mean()))
     options = replace(options, prior=options.prior or FOLD_PRIOR * unit, thorough=False)
     weights = rows.case_weights
@@ -134,13 +135,17 @@ def held_out_by_size(
     if not held_out.any() or not sizes or sizes[0] < 1 or sizes[-1] > most:
         raise BnlatentError(f"Sizes must lie from 1 to the {most:,} cases that are not held out.")
     totals = {name: dict.fromkeys(sizes, 0.0) for name in coded}
+    zeros = {
+        n: less_those_needed(c.network, c.rows, given_zeros(c.network, 0)) for n, c in coded.items()
+    }
     options = Options(seed, prior=FOLD_PRIOR, thorough=False)
     with monitoring(shown=True, interruptible=False) as monitor:
         for size, _ in itertools.product(sizes, range(repeats)):
             taken = rng.multivariate_hypergeometric(copies, size) * rest / np.maximum(copies, 1)
             for name, each in coded.items():
                 training = each.rows.reweighted(taken * size / taken.sum())
-                fitted = fit_rows(each.network, training, options, monitor).network
+                held = each.network.with_held_zeros(zeros[name])
+                fitted = fit_rows(held, training, options, monitor).network
                 totals[name][size] += _total(fitted, each.rows.reweighted(held_out))
     return pd.DataFrame(totals) / repeats / float(held_out.sum())
 

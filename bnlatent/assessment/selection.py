@@ -13,7 +13,6 @@ from bnlatent.assessment.scores import cross_validated
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.coding import code
 from bnlatent.data.description import Weights, described, takes_data
-from bnlatent.families.scored import COLLAPSED
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import posteriors
 from bnlatent.learning.findings import EMPTY_STATE, EQUAL_STATES
@@ -92,7 +91,7 @@ def select(
             fit = fit_coded(replace(coded, network=sized), options, monitor)
             row = _criteria(fit, node)
             if folds:
-                row["cv_log_likelihood"] = cross_validated(sized, fit.rows, folds, options, monitor)
+                row["cv_log_likelihood"] = cross_validated(sized, fit, folds, monitor)
             if bootstrap:
                 row["lr_p_value"] = _ratio_test(smaller, fit, sized, bootstrap, monitor)
             table.append(row | {"converged": fit.converged, "notes": _notes(fit, row)})
@@ -108,7 +107,7 @@ def _criteria(fit: Fit, node: str) -> dict[str, Any]:
     doubt = -shares @ (chances * np.log(np.maximum(chances, 1e-300))).sum(axis=1)
     return {
         **{key: getattr(fit, key) for key in ("log_likelihood", "parameters", "aic", "bic")},
-        "adjusted_bic": fit.parameters * math.log((fit.n + 2) / 24) - 2 * fit.log_likelihood,
+        "adjusted_bic": fit.criterion(math.log((fit.n + 2) / 24)),
         "entropy": 1 - doubt / math.log(chances.shape[1]) if chances.shape[1] > 1 else math.nan,
         "smallest_class": float((shares @ chances).min()),
     }
@@ -119,10 +118,11 @@ def _notes(fit: Fit, row: dict[str, Any]) -> str:
     notes = {
         "an empty state": EMPTY_STATE in said,
         "duplicate states": EQUAL_STATES in said,
-        "a collapsed variance": COLLAPSED in said,
+        "a collapsed variance": fit.collapsed,
         "not identified": found and not found.identified,
         "best value reached once": fit.is_lone_best,
-        "too few cases to cross-validate": math.isnan(row.get("cv_log_likelihood", 0)),
+        "too few cases to cross-validate": math.isnan(row.get("cv_log_likelihood", 0))
+        and not fit.collapsed,
     }
     return "; ".join(note for note, applies in notes.items() if applies)
 
@@ -134,7 +134,7 @@ def _ratio_test(
 
     It stops early once the answer is plainly no (Besag and Clifford, 1991).
     """
-    if smaller is None:
+    if smaller is None or smaller.collapsed or larger.collapsed:
         return math.nan
     rng = generator(larger.options.seed, larger.parameters)
     simulator = Simulator(smaller, _MOST_SIMULATED_ROWS, rng)

@@ -50,7 +50,7 @@ class Simulator:
         """Each draw's rows, the network fitted to them again, and its log-likelihood."""
         for _ in range(draws):
             rows = self.draw().merged()[0]
-            yield rows, *refitted(self._fit.network, rows, self._fit.options.prior, monitor)
+            yield rows, *refitted(self._fit.constrained, rows, self._fit.options.prior, monitor)
 
 
 def _ranges(stops: Ints, lengths: Ints) -> Ints:

@@ -1,9 +1,12 @@
 """The directions in which theta is free to move, and the likelihood's slope along them."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bnlatent.inference.engine import Expectation
 from bnlatent.inference.parameters import Layout
+from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import Bools, Floats
 
 MOST_DIRECTIONS = 4000
@@ -14,10 +17,17 @@ class Tangents:
     """One direction for each free parameter.
 
     A probability rises at the expense of the largest in its row, and a shared parameter moves in
-    all the rows that repeat it.
+    all the rows that repeat it. A table that has a basis moves along that.
     """
 
-    def __init__(self, layout: Layout, theta: Floats, movable: Bools) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        theta: Floats,
+        movable: Bools,
+        bases: Mapping[BlockId, Floats] | None = None,
+    ) -> None:
+        self._bases = bases or {}
         self._layout, size = layout, layout.size
         leaders, payers = np.arange(size), np.full(size, size)
         for key, block in layout.blocks.items():
@@ -36,6 +46,13 @@ class Tangents:
 
     def along(self, by_cell: Floats) -> Floats:
         """A gradient over the cells as one over the directions."""
+        by_cell = by_cell.copy()
+        for key, basis in self._bases.items():
+            table = self._layout.table(by_cell, key)
+            table[:] = basis @ table
+        return self._gathered(by_cell)
+
+    def _gathered(self, by_cell: Floats) -> Floats:
         totals = np.bincount(self._directions, by_cell, len(self) + 1)[:-1]
         return np.asarray(totals - np.append(by_cell, 0)[self._payers])
 
@@ -43,6 +60,9 @@ class Tangents:
         """How the cells change for an amount of each direction, or for each column of amounts."""
         cells = np.insert(amounts, len(self), 0, axis=0)[np.append(self._directions, len(self))]
         np.subtract.at(cells, self._payers, amounts)
+        for key, basis in self._bases.items():
+            span = self._layout.spans[key]
+            cells[span] = (basis.T @ cells[span].reshape(len(basis), -1)).reshape(cells[span].shape)
         return np.asarray(cells[:-1])
 
     def move(self, direction: int) -> Floats:
@@ -59,4 +79,4 @@ class Tangents:
         for key in others:
             family, table = layout.blocks[key].family, layout.table(theta, key)
             layout.table(gradient, key)[:] = family.gradient(table, statistics[key])
-        return self.along(gradient)
+        return self._gathered(gradient)

@@ -61,7 +61,7 @@ def select(
     with about(data):
         table = bl.select(network, cells, str(choices[0]), counts, **description, **given)
     emitting.emit_table(table, output, as_json, decimals=3)
-    if not as_json:
+    if not as_json and table["bic"].notna().any():
         best = int(table.index.to_numpy()[table["bic"].argmin()])
         hint = " That is the most that were tried, so try more." * (
             best == max(counts) > min(counts)

@@ -17,6 +17,7 @@ from dask.delayed import delayed
 from bnlatent.data import coding, weights
 from bnlatent.data.columns import Columns
 from bnlatent.data.description import Description
+from bnlatent.data.occurrence import Occurrence, in_any, occurrence
 from bnlatent.data.rows import Rows
 from bnlatent.data.sequences import sequence_ids, timeline_of
 from bnlatent.data.values import Distinct
@@ -32,6 +33,7 @@ _ENOUGH_TO_TELL_IDS = 1000
 
 class _Survey(NamedTuple):
     sample: Rows
+    occurrence: Occurrence
     weight: float
     observing_weight: float
     rows: int
@@ -68,9 +70,10 @@ class Partitions:
         self.parts = [each[0] for each, survey in zip(coded, surveys, strict=True) if survey.cases]
         """Each, when computed, holds a partition's usable rows."""
         self.sample = _joined([survey.sample for survey in surveys])
+        self.occurrence = in_any([survey.occurrence for survey in surveys])
         discrete = (n.name for n in self.network.declared() if not n.is_numeric and not n.input)
         self.empty_columns = [name for name in discrete if name not in self.sample.codes]
-        totals = np.sum([survey[1:] for survey in surveys], axis=0).tolist()
+        totals = np.sum([survey[2:] for survey in surveys], axis=0).tolist()
         self.weight, self.observing_weight, rows, cases, self._case_weight, weighted = totals
         self.rows, self.cases = int(rows), int(cases)
         self.scale = 1.0
@@ -155,7 +158,9 @@ def _coded(
         int((rows.weights != 1).sum()),
     )
     pyarrow.default_memory_pool().release_unused()  # it would hold on to whole partitions
-    return Kept(rows, folder), _Survey(rows.take(_sampled(rows, share)), *totals)
+    return Kept(rows, folder), _Survey(
+        rows.take(_sampled(rows, share)), occurrence(network, rows), *totals
+    )
 
 
 def _sampled(rows: Rows, share: int) -> Bools:

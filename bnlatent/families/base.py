@@ -92,6 +92,10 @@ class Family:
     takes_numbers: ClassVar[bool] = False
     """Whether parents may be numeric inputs."""
     rows_are_settings: ClassVar[bool] = True
+    zero_rules_out: ClassVar[bool] = True
+    """Whether a zero in the table makes some values impossible."""
+    bare_number_problem: ClassVar[str] = ""
+    """Why one number cannot bound or fix a whole row, if it cannot."""
 
     def check(self, shape: Shape) -> None:
         """Raise a FamilyError if a node of this family cannot have these parents and states."""
@@ -171,6 +175,14 @@ class Family:
     def gradient(self, table: Floats, statistics: Floats) -> Floats:
         """Of the log-likelihood in each cell, from the statistics that the scorer gathers."""
         raise NotImplementedError
+
+    def drawn_prior(self, prior: Floats, confidence: float, rng: np.random.Generator) -> Floats:
+        """The table that another `confidence` cases, drawn from the prior's, would give."""
+        raise NotImplementedError
+
+    def independent_columns(self) -> bool:
+        """Whether the node's columns are taken to be independent, given its parents."""
+        return False
 
     def positive_columns(self, shape: Shape) -> slice:
         """The columns that cannot be negative."""

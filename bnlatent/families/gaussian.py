@@ -30,6 +30,11 @@ _MOST_FULL_COLUMNS = 1000
 class Gaussian(Family):
     name = "gaussian"
     is_numeric = True
+    zero_rules_out = False
+    bare_number_problem = (
+        "is one number, which would hold for the mean and the variance alike. Say which, as in "
+        "{variance: 0.05}."
+    )
 
     measures: tuple[str, ...] = ()
     """The key `columns`."""
@@ -94,12 +99,15 @@ class Gaussian(Family):
         above, right = np.triu_indices(self.width, 1)
         return np.hstack([np.diagonal(matrices, axis1=1, axis2=2), matrices[:, above, right]])
 
-    def least_variances(self, spreads: Floats, scale: Floats) -> Floats:
-        """Each row's variance along its narrowest direction, with `scale` as each column's unit."""
+    def principal_variances(self, spreads: Floats, scale: Floats) -> Floats:
+        """Each row's variances along its own axes, with `scale` as each column's unit."""
         if not self.is_full:
-            return np.asarray((spreads / scale**2).min(axis=1))
+            return np.asarray(spreads / scale**2)
         scaled = self.matrices(spreads) / scale[..., None] / scale[..., None, :]
-        return np.linalg.eigvalsh(scaled)[:, 0]
+        return np.linalg.eigvalsh(scaled)
+
+    def least_variances(self, spreads: Floats, scale: Floats) -> Floats:
+        return np.asarray(self.principal_variances(spreads, scale).min(axis=1))
 
     def cells_of(self, row: Any, key: str) -> Any:
         if not isinstance(row, Mapping) or not set(row) <= {"mean", "variance", "covariance"}:
@@ -179,6 +187,19 @@ class Gaussian(Family):
 
     def positive_columns(self, shape: Shape) -> slice:
         return slice(self.width, 2 * self.width)
+
+    def drawn_prior(self, prior: Floats, confidence: float, rng: np.random.Generator) -> Floats:
+        width, rows = self.width, len(prior)
+        matrices = self.matrices(prior[:, width:])
+        noise = np.linalg.cholesky(matrices) @ rng.standard_normal((rows, width, 1))
+        means = prior[:, :width] + noise[..., 0] / np.sqrt(confidence)
+        # A variance from so many cases is the true one times a chi-square over its mean.
+        factors = np.sqrt(rng.chisquare(confidence, (rows, width)) / confidence + 1e-12)
+        spreads = self.spreads(matrices * factors[:, :, None] * factors[:, None, :])
+        return np.hstack([means, spreads[:, : prior.shape[1] - width]])
+
+    def independent_columns(self) -> bool:
+        return not self.is_full
 
     def scorer(self, shape: Shape, seen: Observations) -> Scorer:
         from bnlatent.families.gaussian_fitting import Densities

@@ -8,15 +8,15 @@ import pandas as pd
 
 from bnlatent.families import gaussian_kernels as kernels
 from bnlatent.families.base import Knowledge, Shape
+from bnlatent.families.gaussian_collapse import Collapse, Floor
+from bnlatent.families.resolution import extent_of
 from bnlatent.families.scored import COLLAPSED, UNREACHED, Estimator, Observations, Scorer, Update
-from bnlatent.support.arrays import Bools, Floats, Ints
+from bnlatent.support.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from bnlatent.families.gaussian import Gaussian
 
-FLOOR = 1e-12
-"""The least variance, as a share of the column's own."""
-
+_EMPTY = 1e-6  # of a case: a state with less has no bearing on the likelihood
 _SEED_ROWS = 2000
 _MOST_SPREAD_SEEDS = 200
 
@@ -59,16 +59,16 @@ class Moments(Estimator):
         self._family, self.knowledge, width = family, knowledge, family.width
         values = np.concatenate([*(each.values for each in seen), np.full((1, width), np.nan)])
         weights = np.concatenate([*(each.weights for each in seen), [UNREACHED]])
-        is_seen = ~np.isnan(values)
-        totals = np.einsum("r,rc->c", weights, is_seen) + UNREACHED
-        self._centre = np.einsum("r,rc->c", weights, np.where(is_seen, values, 0)) / totals
-        values = np.where(is_seen, values - self._centre, 0)
-        deviations = np.sqrt(np.einsum("r,rc,rc->c", weights, values, values) / totals)
-        is_constant = deviations <= 1e-14 * np.abs(self._centre)
-        self._unit = np.where(is_constant, np.abs(self._centre) + (self._centre == 0), deviations)
+        extents = np.array([extent_of(column, weights) for column in values.T])
+        self._centre, self._unit, resolutions = extents.T
+        is_mixture = any(parent is None for each in seen for parent in each.parents)
+        self._floor = Floor(family, resolutions, self._unit, is_mixture)
         evenly = (np.arange(_SEED_ROWS) + 0.5) / _SEED_ROWS * weights.sum()
-        self._seeds = values[np.searchsorted(weights.cumsum(), evenly)] / self._unit
-        self._case = min(1.0, float(weights[:-1].min(initial=1.0)))
+        distances = np.nan_to_num(np.abs(values - self._centre) / self._unit).max(axis=1)
+        picks = np.searchsorted(weights.cumsum(), evenly)
+        picks[0] = distances.argmax()  # a far value needs a state of its own
+        self._seeds = np.nan_to_num((values[picks] - self._centre) / self._unit)
+        self._case = min(1.0, float(np.median(weights[:-1]))) if len(weights) > 1 else 1.0
         above, right = np.triu_indices(width if family.is_full else 1, 1)
         self._left, self._right = np.append(range(width), above), np.append(range(width), right)
         spread = self._outer(self._unit[None], self._unit[None])[0]
@@ -115,30 +115,16 @@ class Moments(Estimator):
         if family.shared_covariance:
             products = np.broadcast_to(products.sum(axis=0), products.shape)
             is_reached, cases = np.asarray(is_reached.any()), cases.sum(keepdims=True)
-        spreads = self._floored(np.where(is_reached, products / cases, table[:, width:]))
+        spreads = self._floor.raised(np.where(is_reached, products / cases, table[:, width:]))
         following = np.clip(np.hstack([means, spreads]), lower, upper)
-        collapsed = int(self._collapsed(following, statistics).sum())
-        return Update(following, statistics[:, -1], self._log_prior(table), collapsed)
+        collapse = self._collapse(following, statistics)
+        return Update(following, statistics[:, -1], self._log_prior(table), collapse.discount)
 
-    def _floored(self, spreads: Floats) -> Floats:
-        family, unit = self._family, self.scale[0, self._family.width :]
-        if not family.is_full:
-            return np.asarray(np.maximum(spreads, FLOOR * unit))
-        for row in np.flatnonzero(family.least_variances(spreads, self._unit) < FLOOR):
-            sizes, axes = np.linalg.eigh(family.matrices(spreads[row : row + 1] / unit)[0])
-            spreads[row] = (
-                family.spreads((axes * np.maximum(sizes, FLOOR) @ axes.T)[None])[0] * unit
-            )
-        return spreads
-
-    def _collapsed(self, table: Floats, statistics: Floats) -> Bools:
-        """Rows at the floor, or with very few cases and far narrower than the others."""
-        family, cases, width = self._family, statistics[:, -1], self._family.width
-        least = family.least_variances(table[:, width:], self._unit)
-        typical = float(least @ cases) / max(float(cases.sum()), UNREACHED)
-        enough = 5 * self._case * (width + 1 if family.is_full else 2)
-        is_narrow = (least < 2 * FLOOR) | ((cases < enough) & (least < 0.01 * typical))
-        return np.asarray(is_narrow & (cases > UNREACHED) & self.knowledge.free[:, width:].any(1))
+    def _collapse(self, table: Floats, statistics: Floats) -> Collapse:
+        width, cases = self._family.width, statistics[:, -1]
+        is_estimated = self.knowledge.free[:, width:].any(axis=1)
+        suspects = is_estimated & (cases > _EMPTY * self._case)
+        return self._floor.collapse(table[:, width:], cases, suspects, self._case)
 
     def _log_prior(self, table: Floats) -> float:
         """Minus the confidence times the divergence of each row from the prior's."""
@@ -161,9 +147,13 @@ class Moments(Estimator):
         if self._family.shared_covariance:
             table[:, width:] = table[0, width:]
         table = np.clip(table, *self.knowledge[:2])
-        least = self._family.least_variances(table[:, width:], self._unit)
-        is_held = ~self.knowledge.free[:, width:].any(axis=1)
-        return table if ((least >= FLOOR / 2) | is_held).all() else None
+        variances = table[:, width : 2 * width]
+        if not (variances > 0).all():
+            return None
+        if not (self._family.least_variances(table[:, width:], np.sqrt(variances)) > 0).all():
+            return None
+        table[:, width:] = self._floor.raised(table[:, width:])
+        return np.asarray(np.clip(table, *self.knowledge[:2]))
 
     def weighed(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
         family, width = self._family, self._family.width
@@ -186,9 +176,10 @@ class Moments(Estimator):
         return np.asarray(np.hstack([means, rest]) * (self.scale if undo else weights / self.scale))
 
     def findings(self, table: Floats, statistics: Floats) -> Iterator[str]:
-        if collapsed := int(self._collapsed(table, statistics).sum()):
+        if collapsed := int(self._collapse(table, statistics).rows.sum()):
             yield (
                 f"{COLLAPSED} in {collapsed} of its {len(table)} rows: the variance has shrunk "
-                "onto a few points or a line, so the likelihood means little. Use fewer states, "
-                "`shared_covariance`, or a `min` on the variance"
+                "onto a few points, one repeated value or a line. The likelihood then depends on "
+                "how the values were rounded, so there is no AIC or BIC. Use fewer states, "
+                "`shared_covariance`, or a bound such as `min: {variance: 0.05}`"
             )

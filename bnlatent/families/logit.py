@@ -7,7 +7,6 @@ a change in the log-odds of that state against the first.
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -23,10 +22,11 @@ from bnlatent.families.base import (
 )
 from bnlatent.families.categorical import draw_states
 from bnlatent.families.scored import Estimator, Observations, Scorer, Update
-from bnlatent.support.arrays import Floats, Ints
+from bnlatent.support.arrays import Bools, Floats, Ints
 
 _MOST_COEFFICIENTS = 2000
 _SEPARATED = 1e-5
+_REPEATED = 1e-13  # of a term's size: what is left of it beyond the others is then rounding
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Logit(Family):
     name = "logit"
     takes_numbers = True
     rows_are_settings = False
+    zero_rules_out = False
 
     def check(self, shape: Shape) -> None:
         if (count := self.count(shape)[0]) > _MOST_COEFFICIENTS:
@@ -65,6 +66,7 @@ class Logit(Family):
         return self.checked(rng.normal(0, spread, self.dimensions(shape)), shape)
 
     def gradient(self, table: Floats, statistics: Floats) -> Floats:
+        """In the scorer's basis."""
         return np.insert(statistics[: table[:, 1:].size].reshape(len(table), -1), 0, 0, axis=1)
 
     def positive_columns(self, shape: Shape) -> slice:
@@ -130,13 +132,14 @@ class _Regression(Scorer):
         out.T[:] = self.log_chances(table, rows).reshape(out.shape[::-1])
 
     def gather(self, table: Floats, rows: slice, flows: Floats) -> Floats:
-        """The gradient, the information, and the terms' products, in one vector."""
+        """The gradient, the information and the terms' products, in the basis and in one vector."""
         (terms, states), chances = table.shape, np.exp(self.log_chances(table, rows))
         gradient, products = np.zeros((terms, states)), np.zeros((terms, terms))
         information = np.zeros((terms, states - 1, terms, states - 1))
         by_setting = np.ascontiguousarray(flows.T).reshape(chances.shape)
         for extra, counts, fitted in zip(self.open, by_setting, chances, strict=True):
             design, totals = self.known[:, rows] + extra[:, None], counts.sum(axis=0)
+            design = design if self.basis is None else self.basis @ design
             gradient += design @ (counts - totals * fitted).T
             products += design * totals @ design.T
             for a, b in itertools.combinations_with_replacement(range(1, states), 2):
@@ -151,23 +154,31 @@ class _Newton(Estimator):
 
     def __init__(self, shape: Shape, knowledge: Knowledge, seen: list[Observations]) -> None:
         self.knowledge, self._free = knowledge, knowledge.free[:, 1:].ravel()
-        low, high = np.zeros(len(knowledge.lower)), np.ones(len(knowledge.lower))
-        low[0] = 1
-        for parent, size in enumerate(shape.parent_sizes):
-            values: Any = [] if size else np.concatenate([each.parents[parent] for each in seen])
-            if len(values):
-                row = term_rows(shape, parent)
-                low[row], high[row] = np.min(values), np.max(values)
+        terms = len(knowledge.lower)
+        numeric = [parent for parent, size in enumerate(shape.parent_sizes) if not size]
+        rows = [0, *(term_rows(shape, parent).start for parent in numeric)]
+        columns = [np.concatenate([[], *(each.parents[at] for each in seen)]) for at in numeric]
+        design = np.array([np.ones(sum(map(len, seen))), *columns])
+        self._basis = np.eye(terms)
+        low, high = np.zeros(terms), np.ones(terms)
+        if design.size:
+            own = _uncorrelated(design, knowledge.free[rows, 1:].all(axis=1))
+            self._basis[np.ix_(rows, rows)] = own
+            low[rows], high[rows] = (own @ design).min(axis=1), (own @ design).max(axis=1)
+        self.basis = self._basis if numeric else None
+        self._inverse = np.linalg.inv(self._basis)
         self._middle, self._radius = (low + high) / 2, (high - low) / 2
-        spans = np.where(self._radius > 0, 2 * self._radius, 1.0)
-        self.scale = np.broadcast_to(1 / spans[:, None], knowledge.lower.shape)
+        self.scale = np.broadcast_to(
+            np.abs(self._basis).sum(axis=0)[:, None], knowledge.lower.shape
+        )
 
     def start(self, rng: np.random.Generator | None) -> Floats:
         if rng is None:
             return np.zeros(self.scale.shape)
-        table = rng.normal(0, 0.5, self.scale.shape) * self.scale * self.knowledge.free
+        spans = np.where(self._radius > 0, 2 * self._radius, 1.0)
+        table = rng.normal(0, 0.5, self.scale.shape) / spans[:, None] * self.knowledge.free
         table[0] -= self._middle[1:] @ table[1:]
-        return table
+        return np.asarray(self._basis.T @ table)
 
     def _parts(self, statistics: Floats) -> tuple[Floats, Floats, Floats]:
         count, terms, free = len(self._free), len(self.scale), self._free
@@ -191,14 +202,18 @@ class _Newton(Estimator):
         widest = float((centre + swing).max())
         share = np.log1p(widest) / widest if widest > 1e-12 else 1.0
         reach = np.where(products.diagonal() > 0, products[0, 0], 0.0)
-        return Update(table + share * move, reach)
+        return Update(table + share * self._basis.T @ move, reach)
 
     def valid(self, table: Floats) -> Floats:
         return np.asarray(np.clip(table - table[:, :1], *self.knowledge[:2]))
 
     def weighed(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
-        information, values = self._parts(statistics)[1], move[self.knowledge.free]
-        return self._as_table(_solve(information, values) if undo else information @ values)
+        information, free = self._parts(statistics)[1], self.knowledge.free
+        if undo:
+            solved = _solve(information, (self._basis @ move)[free])
+            return np.asarray(self._basis.T @ self._as_table(solved))
+        gradient = information @ (self._inverse.T @ move)[free]
+        return np.asarray(self._inverse @ self._as_table(gradient))
 
     def findings(self, table: Floats, statistics: Floats) -> Iterator[str]:
         _, information, products = self._parts(statistics)
@@ -214,6 +229,29 @@ class _Newton(Estimator):
                 "shows perfect separation: its parents predict a state without error, so some "
                 "coefficients grow without limit and their sizes mean nothing"
             )
+
+
+def _uncorrelated(design: Floats, is_free: Bools) -> Floats:
+    """Mixes of the (term, row) design's terms that are centred, uncorrelated and of size 1.
+
+    In them a year and its square are no harder to fit than any two inputs. A term with a fixed
+    coefficient is mixed with no other, so that a move along the others leaves it fixed.
+    """
+    basis, done = np.eye(len(design)), [0] if is_free[0] else []
+    mixed = design.copy()
+    for term in range(1, len(design)):
+        size = np.sqrt(np.mean(design[term] ** 2)) or 1.0
+        for earlier in done if is_free[term] else ():
+            overlap = np.mean(mixed[term] * mixed[earlier])
+            rest = mixed[term] - overlap * mixed[earlier]
+            if np.sqrt(np.mean(rest**2)) < _REPEATED * size:
+                break  # it repeats the others, which the findings will say
+            mixed[term], basis[term] = rest, basis[term] - overlap * basis[earlier]
+        else:
+            done += [term] if is_free[term] else []
+        length = np.sqrt(np.mean(mixed[term] ** 2)) or 1.0
+        mixed[term], basis[term] = mixed[term] / length, basis[term] / length
+    return basis
 
 
 def _solve(information: Floats, gradient: Floats) -> Floats:

@@ -41,6 +41,9 @@ class Poisson(Family):
     def gradient(self, table: Floats, statistics: Floats) -> Floats:
         return np.asarray(statistics[:, 1:] / np.maximum(table, 1e-300) - statistics[:, :1])
 
+    def drawn_prior(self, prior: Floats, confidence: float, rng: np.random.Generator) -> Floats:
+        return rng.standard_gamma(confidence * prior) / confidence
+
     def scorer(self, shape: Shape, seen: Observations) -> Scorer:
         features = np.column_stack([np.ones(len(seen)), seen.values])
         constants = -log_factorial(seen.values[:, 0])

@@ -52,6 +52,8 @@ class Scorer:
 
     cost = 6
     """Of a cell, in multiplications."""
+    basis: Floats | None = None
+    """That of the estimator which its statistics are for."""
 
     def score(self, table: Floats, rows: slice, out: Floats) -> None:
         """Write the (row, cell) log-likelihoods."""
@@ -68,8 +70,8 @@ class Update(NamedTuple):
     """The weight of the data behind each row of the table."""
     log_prior: float = 0.0
     """Of the table before the update."""
-    collapsed: int = 0
-    """How many rows owe their likelihood to a variance that has shrunk onto a few points."""
+    discount: float = 0.0
+    """The part of the log-likelihood that is owed to a collapse."""
 
 
 class Estimator:
@@ -78,6 +80,9 @@ class Estimator:
     knowledge: Knowledge
     scale: Floats
     """A change that matters in each cell, in the cell's own units."""
+    basis: Floats | None = None
+    """Where the table's rows are badly conditioned: each row of this is a better direction, as a
+    mix of them. The scorers must be given it too."""
 
     def start(self, rng: np.random.Generator | None) -> Floats:
         """A random table in the range of the data; without `rng`, one that fits it as a whole."""

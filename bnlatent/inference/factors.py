@@ -5,7 +5,7 @@ the step before, and is eliminated last, so that what is known of it can be carr
 """
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from bnlatent.inference.parameters import Layout
 from bnlatent.inference.planner import CONTINUES, GOES_ON
 from bnlatent.network.network import Network
 from bnlatent.network.node import BlockId, Node, TableKey
-from bnlatent.support.arrays import BLANK, Bools, Ints
+from bnlatent.support.arrays import BLANK, Bools, Floats, Ints
 
 
 @dataclass
@@ -152,6 +152,12 @@ class FactorGraph:
         ]
         leaf = ScoredLeaf(self.layout, block, seen, len(self.rows), active)
         self.factors.append(Factor(tuple(self.variable(*each) for each in own), None, leaf))
+
+    def use_bases(self, bases: Mapping[BlockId, Floats]) -> None:
+        """Have statistics gathered in the bases that their estimators work in."""
+        for factor in self.factors:
+            if isinstance(factor.cells, ScoredLeaf):
+                factor.cells.scorer.basis = bases.get(factor.cells.block)
 
     def probe(self, name: str, wanted: Bools) -> Probe:
         """Ask for a node's posterior in some rows; for a numeric node, that of its open parents."""

@@ -41,11 +41,11 @@ class ScoredLeaf(Leaf):
         family, shape = layout.blocks[block].family, layout.blocks[block].shape
         super().__init__(seen.open_settings(shape) * max(len(shape.states), 1), rows, active)
         self.block, self.seen, self._layout = block, seen, layout
-        self._scorer: Scorer = family.scorer(shape, seen)
-        self.cost = self._scorer.cost
+        self.scorer: Scorer = family.scorer(shape, seen)
+        self.cost = self.scorer.cost
 
     def fill(self, theta: Floats, slots: slice, cells: Floats, as_logs: bool) -> float:
-        self._scorer.score(self._layout.table(theta, self.block), slots, cells)
+        self.scorer.score(self._layout.table(theta, self.block), slots, cells)
         if as_logs:
             return 0.0
         taken_out = _lower_to_zero(cells, self.seen.weights[slots])
@@ -53,7 +53,7 @@ class ScoredLeaf(Leaf):
         return taken_out
 
     def collect(self, theta: Floats, slots: slice, flows: Floats) -> Floats:
-        return self._scorer.gather(self._layout.table(theta, self.block), slots, flows)
+        return self.scorer.gather(self._layout.table(theta, self.block), slots, flows)
 
 
 @kernel

@@ -12,6 +12,7 @@ from bnlatent.inference.engine import Engine, Expectation, added
 from bnlatent.inference.factors import FactorGraph
 from bnlatent.inference.pieces import Piece
 from bnlatent.network.network import Network
+from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import Floats
 from bnlatent.support.machine import in_parallel
 from bnlatent.support.spilling import Kept
@@ -27,15 +28,19 @@ class _Job:
     rows_in_all: int
     scale: float
     folder: str | None
+    bases: dict[BlockId, Floats]
 
 
 class PartitionedEngine:
     terms = 0
     """No search runs on it, so nothing is budgeted by this."""
 
-    def __init__(self, whole: Partitions, piece: Piece, prune: bool) -> None:
+    def __init__(
+        self, whole: Partitions, piece: Piece, prune: bool, bases: dict[BlockId, Floats]
+    ) -> None:
         given = delayed(
-            _Job(whole.network, piece, prune, whole.rows, whole.scale, whole.folder), traverse=False
+            _Job(whole.network, piece, prune, whole.rows, whole.scale, whole.folder, bases),
+            traverse=False,
         )
         self._plans = persist(*(delayed(_planned)(part, given) for part in whole.parts))
         # On one machine, Dask's scheduler would add a third to each iteration.
@@ -58,6 +63,7 @@ def _planned(part: Kept[Rows], job: _Job) -> Kept[Engine]:
     rows = job.piece.rows(job.network, part.get())[0]
     rows = rows if job.scale == 1 else replace(rows, weights=rows.weights * job.scale)
     graph = FactorGraph(job.network, rows, job.piece.nodes)
+    graph.use_bases(job.bases)
     return Kept(Engine(graph, job.prune, job.rows_in_all).frozen(), job.folder)
 
 

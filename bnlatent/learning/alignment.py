@@ -40,7 +40,11 @@ def nearest_order(
     distances = np.zeros((states, states))
     for fitted, wanted in zip(group.effects(theta), group.effects(target), strict=True):
         distances += np.nan_to_num(-np.outer(wanted, fitted))
-    tables = zip(*(group.tables(v) for v in (theta / scale, reach, target / scale)), strict=True)
+    # A regression's intercepts depend on its inputs' origins, so they count only if nothing else
+    # can.
+    vectors = theta / scale, reach, target / scale
+    is_alone = all(np.isnan(each).all() for each in group.tables(target, with_regressions=False))
+    tables = zip(*(group.tables(v, with_regressions=is_alone) for v in vectors), strict=True)
     for number, (fitted, weights, wanted) in enumerate(tables):
         is_child = number < len(group.children)
         # In a chain's own table the columns are renamed too, so it looks alike either way.

@@ -77,7 +77,7 @@ class Explorer:
 
     def best_of(self, runs: Sequence[Run]) -> Found:
         best = max(runs, key=lambda run: run.merit)
-        least = (best.merit[0], best.objective - _SAME_VALUE * self.unit)
+        least = best.merit - _SAME_VALUE * self.unit
         hits = sum(run.merit >= least for run in runs)
         return Found(best, len(runs), hits, self.histories)
 
@@ -112,7 +112,7 @@ class Explorer:
                     return best
                 moves = moves_for(self.model, group)
                 rival = self._race([move(self.model, best.step, group, self.rng) for move in moves])
-                if rival.merit > (best.merit[0], best.objective + _CLEAR_GAIN * self.unit):
+                if rival.merit > best.merit + _CLEAR_GAIN * self.unit:
                     improved.append(group)
                 best = max(best, rival, key=lambda run: run.merit)
             waiting, is_first_pass = improved, False

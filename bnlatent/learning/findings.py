@@ -7,6 +7,7 @@ import numpy as np
 from bnlatent.families.scored import UNREACHED
 from bnlatent.learning.model import Model, Step
 from bnlatent.learning.symmetry import StateGroup
+from bnlatent.network.node import describe_cells
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import listing, plural
 
@@ -15,6 +16,7 @@ EMPTY_STATE, EQUAL_STATES = "is empty: no row is in it", "ended up equal"
 _EMPTY_SHARE = 1e-4
 _EMPTY_CASES = 0.5
 _EQUAL = 2e-3
+_AT_BOUND = 1e-6  # of a cell's scale: the M-step puts it there exactly, and acceleration nearly
 
 
 def of_start(model: Model, groups: list[StateGroup], is_only_start: bool) -> Iterator[str]:
@@ -54,6 +56,23 @@ def of_result(model: Model, step: Step, groups: list[StateGroup]) -> Iterator[st
                 "same in them, so their separate shares mean nothing."
             )
     yield from _unreached(model, reach)
+    yield from _at_bounds(model, step.theta, reach)
+
+
+def _at_bounds(model: Model, theta: Floats, reach: Floats) -> Iterator[str]:
+    """Only the bounds that the user set, and not 0 or 1."""
+    space, marked = model.space, {}
+    is_near = np.abs(space.bounds - theta) <= _AT_BOUND * space.scale
+    is_set = (space.bounds != 0) & (~space.is_probability | (space.bounds != 1))
+    sits = (is_near & is_set).any(axis=0) & space.free & (reach > UNREACHED)
+    for key, block in model.layout.blocks.items():
+        if (cells := model.layout.table(sits, key)).any():
+            marked[block] = cells
+    if marked:
+        yield (
+            f"These estimates sit at a bound, so the bound and not the data decides them: "
+            f"{describe_cells(marked)}."
+        )
 
 
 def _plain(groups: list[StateGroup]) -> list[StateGroup]:

@@ -165,7 +165,8 @@ def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
             raise impossible_error(failure.network, rows, index) from None
         raise impossible_row_error(failure.network, rows, index, "the starting tables") from None
     positions = coded.steps.sources[usable] if coded.steps else usable
-    source = Source(coded.columns.frame.copy(deep=False), positions)
+    used = coded.columns.positions([*coded.rows.codes, *coded.columns.description.columns])
+    source = Source(coded.columns.frame.copy(deep=False), positions, used)
     if options.method == "exact":
         notes += doubts.moved_zeros(coded, result.network)
     return replace(result, findings=notes + result.findings, source=source)

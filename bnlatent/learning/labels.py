@@ -5,6 +5,7 @@ from enum import Enum
 
 import numpy as np
 
+from bnlatent.learning import settings, votes
 from bnlatent.learning.alignment import PASSES, nearest_order
 from bnlatent.learning.model import Model, Step
 from bnlatent.learning.symmetry import StateGroup
@@ -17,6 +18,7 @@ _MOST_LISTED_STATES = 6
 class Rule(Enum):
     GIVEN = "states keep the meaning that the network's own tables, bounds or priors give them"
     CAUSE = "states keep the meaning that noisy-OR or noisy-MAX gives them: one has no effect"
+    NAMED = "each state has the name that its children most often report in it"
     ORDERED = "states are ordered so that the first goes with its children's first or lowest values"
 
 
@@ -27,9 +29,14 @@ def labelled(
 
     A single run that began from the network's tables has kept their meaning all along.
     """
-    theta, reach, given = step.theta, step.reach, model.space.given()
+    given = model.space.given()
     guided = [group for group in groups if _tells_apart(group, given)]
-    rules = {group: Rule.GIVEN if group in guided else Rule.ORDERED for group in groups}
+    for group in groups:
+        if group.is_symmetric and not (began_as_given and group in guided):
+            step = settings.matched(model, step, group, given if group in guided else None)
+    theta, reach = step.theta, step.reach
+    rules = {group: Rule.NAMED if votes.has_votes(group) else Rule.ORDERED for group in groups}
+    rules |= dict.fromkeys(guided, Rule.GIVEN)
     rules |= {group: Rule.GIVEN for group in groups if is_lopsided(model, group)}
     rules |= {group: Rule.CAUSE for group in groups if not group.is_symmetric}
 
@@ -41,6 +48,8 @@ def labelled(
 
     for group in groups:
         rename(group, _ordering(model, group, theta, reach))
+        if votes.has_votes(group):
+            rename(group, votes.order_by_name(group, theta, reach))
     for averaged, group in itertools.product(() if began_as_given else PASSES, guided):
         rename(group, nearest_order(group, theta, reach, given, model.space.scale, averaged))
     return theta, {name: rule for group, rule in rules.items() for name in group.nodes}

@@ -26,13 +26,18 @@ class Step(NamedTuple):
     reach: Floats
     """For each cell, the expected weight of the data and the prior behind its row."""
     statistics: dict[BlockId, Floats]
-    collapsed: int
+    discount: float
+    """The part of the log-likelihood that is owed to a collapse."""
     memory: Any
 
     @property
-    def merit(self) -> tuple[int, float]:
-        """What steps are ranked by. A collapse buys likelihood without limit, so it comes first."""
-        return -self.collapsed, self.objective
+    def merit(self) -> float:
+        """What steps are ranked by."""
+        return self.objective - self.discount
+
+    @property
+    def collapsed(self) -> bool:
+        return self.discount > 0
 
 
 class Model:
@@ -51,6 +56,7 @@ class Model:
         graph = FactorGraph(network, rows, nodes, whole_maxima=is_approximate)
         self.layout = graph.layout
         self.space = Space(self.layout, prior, graph.observations)
+        graph.use_bases(self.space.bases)
         self.engine: EStep
         self.approximation = None
         if is_approximate:
@@ -108,12 +114,12 @@ class Model:
         for key in statistics.keys() - space.estimators.keys():
             layout.table(counts, key)[:] += statistics[key]
         following, reach = space.maximise(counts, theta)
-        objective, collapsed = log_likelihood + space.log_prior(theta), 0
+        objective, discount = log_likelihood + space.log_prior(theta), 0.0
         for key, estimator in space.estimators.items():
             update = estimator.update(layout.table(theta, key), statistics[key])
             layout.table(following, key)[:] = update.table
             layout.table(reach, key)[:] = update.reach[:, None]
-            objective, collapsed = objective + update.log_prior, collapsed + update.collapsed
+            objective, discount = objective + update.log_prior, discount + update.discount
         return Step(
-            theta, log_likelihood, objective, following, reach, statistics, collapsed, memory
+            theta, log_likelihood, objective, following, reach, statistics, discount, memory
         )

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from bnlatent.data.occurrence import idle_parameters, occurrence
 from bnlatent.data.rows import Rows
 from bnlatent.families.scored import UNREACHED
 from bnlatent.inference.pieces import Piece, pieces
 from bnlatent.inference.sampling import generator
-from bnlatent.learning import findings
+from bnlatent.learning import findings, zeros
 from bnlatent.learning.labels import Rule, labelled
 from bnlatent.learning.model import Model, Step
 from bnlatent.learning.monitor import Monitor
@@ -19,6 +20,7 @@ from bnlatent.learning.run import Options, Run
 from bnlatent.learning.search import first_start, search
 from bnlatent.learning.stochastic import stochastic_em
 from bnlatent.learning.symmetry import state_groups
+from bnlatent.network.knowledge import refuse_bare_numbers
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Floats
 from bnlatent.support.machine import in_parallel
@@ -60,7 +62,31 @@ def fit_rows(
     monitor: Monitor,
     whole: "Partitions | None" = None,
 ) -> Fit:
-    """With `whole`, the rows are a sample of it."""
+    """With `whole`, the rows are a sample of it. Given zeros stay while the rows are possible."""
+    for block in network.blocks():
+        refuse_bare_numbers(block)
+    is_settled = any(node.held_zeros for node in network.declared())
+    held = {} if is_settled else zeros.given_zeros(network, options.prior)
+    can_single_out = options.method == "exact"
+    while True:
+        try:
+            return _fit_holding(held, network, rows, options, monitor, whole)
+        except ImpossibleDataError:
+            if not held:
+                raise
+        held = zeros.less_those_needed(network, rows, held) if can_single_out else {}
+        can_single_out = False
+
+
+def _fit_holding(
+    held: zeros.Held,
+    declared: Network,
+    rows: Rows,
+    options: Options,
+    monitor: Monitor,
+    whole: "Partitions | None",
+) -> Fit:
+    network = declared.with_held_zeros(held) if held else declared
 
     def fit_piece(numbered: tuple[int, Piece]) -> _Fitted:
         number, piece = numbered
@@ -77,7 +103,7 @@ def fit_rows(
     parts = in_parallel(fit_piece, list(enumerate(pieces(network, rows))))
     climbs = [part.climb for part in parts]
     tables = {k: v for c in climbs for k, v in c.model.layout.tables(c.step.theta).items()}
-    fitted, value = network.with_tables(tables), sum(c.step.log_likelihood for c in climbs)
+    fitted, value = declared.with_tables(tables), sum(c.step.log_likelihood for c in climbs)
     if value == -np.inf:
         raise ImpossibleDataError(fitted)
     history = np.zeros(max(len(climb.history) for climb in climbs))
@@ -98,7 +124,13 @@ def fit_rows(
         e_steps=monitor.steps - steps_before,
         tries=hardest.tries,
         hits=hardest.hits,
-        findings=[finding for part in parts for finding in part.findings],
+        findings=[finding for part in parts for finding in part.findings]
+        + list(zeros.findings(declared, held)),
+        collapsed=any(climb.step.collapsed for climb in climbs),
+        held_zeros=held,
+        idle_parameters=idle_parameters(
+            declared, whole.occurrence if whole else occurrence(declared, rows)
+        ),
         labels={name: rule for part in parts for name, rule in part.labels.items()},
         options=options,
         rows=rows,
@@ -136,6 +168,7 @@ class _PieceFit:
                 log_likelihood=step.log_likelihood, objective=step.objective
             )
         step = _without_guesses(model, step)._replace(memory=None)
+        step = step._replace(theta=zeros.without_new_zeros(model.space, step.theta))
         notes = [
             *findings.of_start(model, self._groups, self._is_one_run),
             *findings.of_result(model, step, self._groups),
@@ -151,7 +184,10 @@ class _PieceFit:
         if self.monitor.checkpoint:
             groups, is_one_run = self._groups, self._is_one_run
             self.monitor.checkpoint.watch(
-                model, lambda step: labelled(model, step, groups, is_one_run)[0]
+                model,
+                lambda step: zeros.without_new_zeros(
+                    model.space, labelled(model, step, groups, is_one_run)[0]
+                ),
             )
         return model
 
@@ -172,7 +208,9 @@ class _PieceFit:
     def _on_all_rows(self, whole: "Partitions") -> _Climb:
         from bnlatent.inference.partitioned import PartitionedEngine
 
-        engine = PartitionedEngine(whole, self.piece, self.options.accelerate)
+        engine = PartitionedEngine(
+            whole, self.piece, self.options.accelerate, self.model.space.bases
+        )
         theta, tries, hits = self._start(_FOR_ALL_ROWS, not self._is_one_run)
         model = self._watched(self.model.with_engine(engine, whole.weight))
         starts = [theta] if self._resumed is None or self._is_one_run else [theta, self._resumed]

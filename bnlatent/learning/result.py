@@ -10,6 +10,7 @@ import pandas as pd
 from bnlatent.data.rows import Rows
 from bnlatent.learning.labels import Rule
 from bnlatent.learning.run import Options
+from bnlatent.learning.zeros import Held
 from bnlatent.network.counting import count
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Floats
@@ -28,6 +29,16 @@ class Source(NamedTuple):
 
     frame: pd.DataFrame
     positions: Any
+    used: list[int]
+    """The positions of the columns that the fit read."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle is passed around, so it holds no other columns, and no names from the index."""
+        frame = self.frame.iloc[:, self.used]
+        if frame.index.dtype.kind not in "iu":
+            frame = frame.reset_index(drop=True)
+        frame.attrs = {}
+        return Source, (frame, self.positions, list(range(len(self.used))))
 
 
 class Size(NamedTuple):
@@ -57,6 +68,11 @@ class Fit:
     hits: int
     """How many of the search's tries reached the best value, in the piece where fewest did."""
     findings: list[str]
+    collapsed: bool
+    """Whether a Gaussian's variance has shrunk to nothing, which leaves no AIC or BIC."""
+    held_zeros: Held = field(repr=False)
+    idle_parameters: int = field(repr=False)
+    """Those of table rows that the inputs never select."""
     labels: dict[str, Rule] = field(repr=False)
     options: Options = field(repr=False)
     rows: Rows = field(repr=False)
@@ -91,15 +107,24 @@ class Fit:
 
     @cached_property
     def parameters(self) -> int:
-        return count(self.network).total
+        return count(self.network).total - self.idle_parameters
+
+    @cached_property
+    def constrained(self) -> Network:
+        """The fitted network, with the zeros that were held as constraints."""
+        return self.network.with_held_zeros(self.held_zeros) if self.held_zeros else self.network
+
+    def criterion(self, penalty: float) -> float:
+        """Minus twice the log-likelihood, plus a penalty for each parameter."""
+        return math.nan if self.collapsed else penalty * self.parameters - 2 * self.log_likelihood
 
     @property
     def aic(self) -> float:
-        return 2 * self.parameters - 2 * self.log_likelihood
+        return self.criterion(2)
 
     @property
     def bic(self) -> float:
-        return self.parameters * math.log(self.n) - 2 * self.log_likelihood
+        return self.criterion(math.log(self.n))
 
     @property
     def counts_cases(self) -> bool:
@@ -130,7 +155,7 @@ class Fit:
     ) -> pd.DataFrame:
         """Shaped like the node's table. Where an error does not apply it is NaN, with a warning.
 
-        robust: take each row as one sampled case, whatever its weight, and use the sandwich.
+        robust: use the sandwich, which does not rely on the model being true.
         cluster: a column's name, or an array, that groups rows that were sampled together.
         """
         from bnlatent.assessment.estimates import standard_errors

@@ -58,7 +58,7 @@ class Run:
         return self.step.objective
 
     @property
-    def merit(self) -> tuple[int, float]:
+    def merit(self) -> float:
         return self.step.merit
 
     def advance(self, steps: int = 2**62, slack: float = 0.0) -> "Run":

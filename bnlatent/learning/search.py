@@ -3,11 +3,12 @@
 import numpy as np
 
 from bnlatent.inference.pieces import Piece
-from bnlatent.learning import clusters
+from bnlatent.learning import clusters, votes
 from bnlatent.learning.explorer import AGREEING_TRIES, THREADED_SECONDS, Explorer, Found
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
 from bnlatent.learning.run import Options, Run
+from bnlatent.learning.symmetry import state_groups
 from bnlatent.support.arrays import Floats
 from bnlatent.support.machine import in_parallel
 
@@ -56,14 +57,18 @@ def search(
         is_vast = model.approximation and model.step_seconds > _VAST_SECONDS
         if is_vast or not options.thorough:
             least, most = model.step_seconds, _allowance(model, _ROUND_STEPS, 0)
-        found = explorer.explore(first if is_given else None, least, most)
+        is_informed = is_given or any(map(votes.has_votes, explorer.groups))
+        found = explorer.explore(first if is_informed else None, least, most)
     found.run.advance()
     return found._replace(histories=explorer.histories)
 
 
 def first_start(model: Model, rng: np.random.Generator, resumed: Floats | None) -> Floats:
-    first = model.space.with_given(model.space.start(rng))
-    return first if resumed is None else resumed
+    space, groups = model.space, state_groups(model.network, model.layout, model.elusive)
+    first = space.start(rng)
+    if any(map(votes.has_votes, groups)):
+        first = space.mended(votes.with_votes(groups, first, space.start(None)))
+    return space.with_given(first) if resumed is None else space.mended(resumed)
 
 
 def _allowance(model: Model, steps: int, least: float) -> float:

@@ -10,6 +10,8 @@ from bnlatent.learning import simplex
 from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import Bools, Floats
 
+_LEAST_COUNT = 1e-9  # a smaller one could round its cell to zero, which the prior then forbids
+
 
 class Space:
     def __init__(
@@ -46,6 +48,28 @@ class Space:
         self.rows[:, 2] = bounded[self.rows[:, 1]] > bounded[self.rows[:, 0]]
         self.prior_reach = self.maximise(self.pseudo_counts, np.ones(layout.size))[1]
         self._plain = self.maximise(np.ones(layout.size), np.ones(layout.size))[0]
+
+    @property
+    def bases(self) -> dict[BlockId, Floats]:
+        return {key: each.basis for key, each in self.estimators.items() if each.basis is not None}
+
+    def draw_prior(self, rng: np.random.Generator) -> None:
+        """Replace the prior by one that other such earlier cases would have given.
+
+        A row of probabilities gets at least one case in all, spread over its cells, so that a
+        state which the data lacks is not taken to be impossible.
+        """
+        widths = self.rows[:, 1] - self.rows[:, 0]
+        least = np.zeros(self.layout.size)
+        least[self.is_probability] = (1 / widths).repeat(widths)
+        drawn = rng.standard_gamma(np.maximum(self.pseudo_counts, least))
+        self.pseudo_counts = np.maximum(drawn, _LEAST_COUNT) * (self.free & self.is_probability)
+        self._counted = np.flatnonzero(self.pseudo_counts)
+        for key, estimator in self.estimators.items():
+            known, family = estimator.knowledge, self.layout.blocks[key].family
+            if known.prior is not None:
+                prior = family.drawn_prior(known.prior, known.confidence, rng)
+                estimator.knowledge = known._replace(prior=prior)
 
     def maximise(self, counts: Floats, theta: Floats) -> tuple[Floats, Floats]:
         """The best probabilities for some counts, and each row's total. Other cells are theta's."""
@@ -103,4 +127,5 @@ class Space:
         given = self.given()
         theta = np.where(np.isnan(given), theta, given)
         is_within = (self.bounds[0] <= theta).all() and (theta <= self.bounds[1]).all()
-        return theta if is_within else self.mended(theta)
+        mended = self.mended(theta)
+        return np.where(self.is_probability & is_within, theta, mended)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from bnlatent.network.knowledge import HELD
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Block
 
@@ -68,7 +69,7 @@ def count_node(network: Network, name: str) -> NodeCount:
 
 def _count_table(block: Block) -> tuple[int, str]:
     parameters, arithmetic = block.family.count(block.shape)
-    if not {"fixed", "min", "max"} & set(block.stated):
+    if not {"fixed", "min", "max", HELD} & set(block.stated):
         return parameters, arithmetic
     free = block.family.count_free(block.knowledge.free)
     return free, arithmetic + f" − {parameters - free} fixed" * (free < parameters)

@@ -15,7 +15,10 @@ from bnlatent.support.errors import warn
 if TYPE_CHECKING:
     from bnlatent.network.node import Block
 
-KEYS = ("fixed", "min", "max", "prior", "confidence", "prior_table")
+KEYS = ("fixed", "min", "max", "prior", "confidence", "prior_table", "initially")
+HELD = "held"
+"""Beside the keys: the zeros that a fit keeps."""
+_INITIAL_KEYS = ("fixed", "min", "max", "prior")
 
 
 def stated(fields: Mapping[str, Any], place: Place) -> dict[str, Any]:
@@ -23,7 +26,9 @@ def stated(fields: Mapping[str, Any], place: Place) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key in (key for key in KEYS if key in fields):
         value, here = fields[key], place / key
-        if key == "fixed" and str(value).lower() in ("true", "false", "yes", "no"):
+        if key == "initially":
+            found[key] = _initially(value, fields, here)
+        elif key == "fixed" and _is_flag(value):
             found |= {key: True} if here.flag(value) else {}
         elif key == "confidence":
             found[key] = here.number(value)
@@ -43,11 +48,42 @@ def stated(fields: Mapping[str, Any], place: Place) -> dict[str, Any]:
 
 
 def stated_for(known: Mapping[str, Any], key: str) -> Mapping[str, Any]:
-    """Of all the keys, only `fixed: true` and one number as the prior also apply to `initial`."""
+    """Beside `initially`, only `fixed: true` and one number as the prior apply to `initial`."""
     if key == "table":
-        return known
+        return {name: value for name, value in known.items() if name != "initially"}
     kinds = {"fixed": bool, "prior": float}
-    return {name: value for name, value in known.items() if type(value) is kinds.get(name)}
+    inherited = {name: value for name, value in known.items() if type(value) is kinds.get(name)}
+    own = inherited | known.get("initially", {})
+    return {name: value for name, value in own.items() if value is not False}
+
+
+def _is_flag(value: Any) -> bool:
+    return str(value).lower() in ("true", "false", "yes", "no")
+
+
+def _initially(value: Any, fields: Mapping[str, Any], place: Place) -> dict[str, Any]:
+    if not fields.get("previous"):
+        raise place.error("only a node with `previous` has a first step for `initially`.")
+    given = place.mapping(value, "a mapping such as {fixed: true}", _INITIAL_KEYS)
+    return {
+        key: (place / key).flag(each)
+        if key == "fixed" and _is_flag(each)
+        else _plain(each, place / key)
+        for key, each in given.items()
+    }
+
+
+def _place_of(block: "Block") -> Place:
+    """Of its keys."""
+    place = Place(("nodes", block.owner))
+    return place / "initially" if block.key == "initial" else place
+
+
+def refuse_bare_numbers(block: "Block") -> None:
+    """Only for a fit, since files that hold such a bound must still open."""
+    for key in ("fixed", "min", "max") if block.family.bare_number_problem else ():
+        if block.stated.get(key, True) is not True:
+            read_partial(block.stated[key], block, _place_of(block) / key, takes_bare_numbers=False)
 
 
 def _plain(value: Any, place: Place) -> Any:
@@ -59,7 +95,7 @@ def _plain(value: Any, place: Place) -> Any:
 
 
 def resolved(block: "Block") -> Knowledge:
-    place, given = Place(("nodes", block.owner)), block.stated
+    place, given = _place_of(block), block.stated
     rows, columns = block.dimensions
     if rows * columns > limits.TABLE_CELLS:
         raise place.error(f"its table passes the limit of {limits.TABLE_CELLS:,} cells.")
@@ -74,6 +110,7 @@ def resolved(block: "Block") -> Knowledge:
 
     lower = np.maximum(partial("min", -np.inf), partial("fixed", -np.inf))
     upper = np.minimum(partial("max", np.inf), partial("fixed", np.inf))
+    upper = np.where(given.get(HELD, False), 0.0, upper)
     keys = [key for key in ("fixed", "min", "max") if key in given] or ["table"]
     named = " and ".join(f"`{key}`" for key in keys)
     try:
@@ -110,13 +147,16 @@ def _prior(block: "Block", place: Place) -> Floats | None:
 
 def agreeing_table(block: "Block") -> Floats | None:
     """The block's table with its fixed cells in place. Fixed cells alone may make a whole one."""
-    knowledge, table, place = block.knowledge, block.table, Place(("nodes", block.owner, "fixed"))
+    knowledge, table, place = block.knowledge, block.table, _place_of(block) / "fixed"
     free = knowledge.free
     if table is None:
         return None if free.any() else checked_table(knowledge.lower, block, place)
     if np.allclose(table[~free], knowledge.lower[~free], rtol=1e-12, atol=1e-12):
         return table
-    warn(f"Node {block.owner!r}: its `table` differs from its fixed cells, which are used instead.")
+    warn(
+        f"Node {block.owner!r}: its `{block.key}` differs from its fixed cells, which are used "
+        "instead."
+    )
     if block.family.holds_probabilities:
         weights = (table + 1e-300) * free
         rest = 1 - (knowledge.lower * ~free).sum(axis=1, keepdims=True)

@@ -10,12 +10,12 @@ import networkx as nx
 import pandas as pd
 
 from bnlatent.families import FamilyError, Level, Shape
-from bnlatent.network.knowledge import stated_for
+from bnlatent.network.knowledge import HELD, stated_for
 from bnlatent.network.node import Block, BlockId, Node, TableKey, labelled
 from bnlatent.network.structure import alike_groups, checked_nodes, parents_first
 from bnlatent.network.tables import nested_table
 from bnlatent.support import limits
-from bnlatent.support.arrays import Floats
+from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import BnlatentError, node_error, plural, suggestion
 
 
@@ -179,7 +179,9 @@ class Network:
         owner = self[self[name].same_as or name]
         if (owner.name, key) not in self._blocks:
             members, shape = tuple(self.ties[owner.name]), self.shape(owner.name, key)
-            table = getattr(owner, key)
+            table, stated = getattr(owner, key), stated_for(owner.knowledge, key)
+            if key in owner.held_zeros:
+                stated = {**stated, HELD: owner.held_zeros[key]}
             block = Block(
                 owner.name,
                 key,
@@ -187,7 +189,7 @@ class Network:
                 owner.family,
                 shape,
                 table,
-                stated_for(owner.knowledge, key),
+                stated,
             )
             self._blocks[block.id] = block
         return self._blocks[owner.name, key]
@@ -238,7 +240,9 @@ class Network:
     def untied(self, name: str) -> Node:
         """A node with a copy of any parameters that it shares."""
         owner = self[self[name].same_as or name]
-        shared = {key: getattr(owner, key) for key in ("table", "initial", "knowledge")}
+        shared = {
+            key: getattr(owner, key) for key in ("table", "initial", "knowledge", "held_zeros")
+        }
         return replace(self[name], same_as=None, **shared)
 
     def changed(self, changes: Mapping[str, Mapping[str, Any]]) -> "Network":
@@ -258,6 +262,13 @@ class Network:
                 prior = {"prior_table": nested_table(old, self.block(owner))}
                 changes[owner]["knowledge"] = {**known, **prior, **known}
         return self.changed(changes)
+
+    def with_held_zeros(self, held: Mapping[BlockId, Bools]) -> "Network":
+        """With these cells, and no others, kept at zero in a fit."""
+        by_node: dict[str, dict[str, Bools]] = {n.name: {} for n in self.declared() if n.held_zeros}
+        for (owner, key), cells in held.items():
+            by_node.setdefault(owner, {})[key] = cells
+        return self.changed({name: {"held_zeros": cells} for name, cells in by_node.items()})
 
     def with_states(self, name: str, count: int) -> "Network":
         """The same with another number of states for a hidden node, and no tables around it."""

@@ -11,10 +11,12 @@ import pandas as pd
 
 from bnlatent.families import Categorical, Family, Knowledge, Level, Shape
 from bnlatent.network.knowledge import resolved
-from bnlatent.support.arrays import Floats
+from bnlatent.support.arrays import Bools, Floats
 
 TableKey: TypeAlias = Literal["table", "initial"]
 BlockId: TypeAlias = tuple[str, TableKey]
+
+_MOST_DESCRIBED = 4  # which fill two lines of a summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,8 @@ class Node:
     initial: Floats | None = None
     knowledge: Mapping[str, Any] = field(default_factory=dict)
     description: str = ""
+    held_zeros: Mapping[str, Bools] = field(default_factory=dict)
+    """Within a fit, the cells of each table that stay at zero. They are never saved."""
 
     @property
     def is_numeric(self) -> bool:
@@ -112,6 +116,18 @@ class Block:
     def describe_cell(self, row: int, column: int) -> str:
         given = f" | {self.describe_row(row)}" if self.levels else ""
         return f"{self.title}: {self.family.columns(self.shape)[column]}{given}"
+
+
+def describe_cells(marked: Mapping[Block, Bools]) -> str:
+    """The first few of some cells, in words."""
+    cells = (
+        block.describe_cell(row, column)
+        for block, marks in marked.items()
+        for row, column in np.argwhere(marks)[:_MOST_DESCRIBED]
+    )
+    more = sum(int(marks.sum()) for marks in marked.values()) - _MOST_DESCRIBED
+    first = "; ".join(itertools.islice(cells, _MOST_DESCRIBED))
+    return f"{first} and {more:,} more" if more > 0 else first
 
 
 def labelled(table: Floats, family: Family, shape: Shape, node: str) -> pd.DataFrame:

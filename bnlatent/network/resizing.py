@@ -21,9 +21,11 @@ def with_state_count(network: Network, name: str, count: int) -> Network:
     for node in network.declared():
         if set(node.around).isdisjoint(group):
             continue
+        known = [*node.knowledge.items(), *node.knowledge.get("initially", {}).items()]
         if any(
             not isinstance(value, float) or key == "confidence"
-            for key, value in node.knowledge.items()
+            for key, value in known
+            if key != "initially"
         ):
             raise BnlatentError(
                 f"What is known of {node.name!r} depends on the states of {name!r}, so "

@@ -15,7 +15,12 @@ from bnlatent.support.errors import DeclarationError, listing, node_error, sugge
 def checked_nodes(declared: Iterable[Node]) -> dict[str, Node]:
     """The nodes by name, with each tie pointing straight at the node that owns the table."""
     nodes: dict[str, Node] = {}
-    for node in declared:
+    for node in declared if isinstance(declared, Iterable) else [declared]:
+        if not isinstance(node, Node):
+            raise DeclarationError(
+                "A network is not made from arcs. Use Network.from_dict({'nodes': {...}}), "
+                "bl.load(path) or bl.from_pgmpy(model)."
+            )
         if node.name in nodes:
             problem = f"node {node.name!r} is declared twice. Remove or rename one."
             raise DeclarationError(problem, ("nodes", node.name))

@@ -34,19 +34,30 @@ def read_table(nested: Any, block: "Block", place: Place) -> Floats:
     return checked_table(np.array(rows, float), block, place)
 
 
-def read_partial(nested: Any, block: "Block", place: Place) -> Floats:
+def read_partial(
+    nested: Any, block: "Block", place: Place, takes_bare_numbers: bool = True
+) -> Floats:
     """NaN where a table says nothing. A row in place of a level stands for all rows below it, and
-    a number in place of a row for all its cells, unless the family reads it otherwise."""
+    a number in place of a row for all its cells, unless the family reads it otherwise. The key `_`
+    stands for every state of a parent, and a named state adds to it or overrides it."""
     table, columns = np.full(block.dimensions, np.nan), block.family.columns(block.shape)
 
     def descend(value: Any, levels: tuple[Level, ...], rows: Floats, here: Place) -> None:
         if levels and isinstance(value, Mapping) and not _is_row(value, levels[0], columns):
             parts = dict(zip(levels[0].labels, np.split(rows, len(levels[0].labels)), strict=True))
-            for label, entry in _entries(value, levels[0], here).items():
+            entries = here.mapping(value, "")
+            if FREE in entries and FREE not in parts:
+                for part in parts.values():
+                    descend(entries[FREE], levels[1:], part, here / FREE)
+                del entries[FREE]
+            for label, entry in _entries(entries, levels[0], here).items():
                 descend(entry, levels[1:], parts[label], here / label)
         else:
+            if isinstance(value, float) and not takes_bare_numbers:
+                raise here.error(f"`{place.path[-1]}` {block.family.bare_number_problem}")
             cells = _cells(value, block, columns, here, is_partial=True)
-            rows[:] = [np.nan if cell == FREE else here.number(cell) for cell in cells]
+            row = np.array([np.nan if cell == FREE else here.number(cell) for cell in cells])
+            rows[:] = np.where(np.isnan(row), rows, row)
 
     descend(nested, block.levels, table, place)
     return table
@@ -86,7 +97,7 @@ def _cells(
     value: Any, block: "Block", columns: tuple[str, ...], place: Place, is_partial: bool = False
 ) -> list[Any]:
     try:
-        value = block.family.cells_of(value, place.path[2])
+        value = block.family.cells_of(value, place.path[3 if place.path[2] == "initially" else 2])
     except FamilyError as fault:
         raise place.error(f"`{': '.join(place.path[2:])}` {fault}") from None
     if isinstance(value, Mapping):

@@ -41,6 +41,8 @@ def _values(fit: Fit) -> dict[str, str]:
     with_prior = f"{fit.objective:,.4f} (with the prior)" * fit.has_prior
     if fit.elbo is None:
         criteria = {"AIC": f"{fit.aic:,.2f}", "BIC": f"{fit.bic:,.2f}"}
+        if fit.collapsed:
+            criteria = dict.fromkeys(criteria, "none, since a variance has collapsed")
         return {"log-likelihood": f"{fit.log_likelihood:,.4f}", "objective": with_prior, **criteria}
     bounds = _criteria_bounds(fit)
     return {

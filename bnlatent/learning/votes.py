@@ -1,0 +1,52 @@
+"""A hidden node whose children report its own states, as raters do a true label."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bnlatent.learning.symmetry import StateGroup
+from bnlatent.network.node import Block
+from bnlatent.support.arrays import Floats, Ints
+
+_AGREEMENT = 0.5  # of a child's row goes to its parent's state at the start, and the rest evenly
+
+
+def voters(group: StateGroup) -> Iterator[tuple[Block, int, Ints]]:
+    """Each such child's block, the parent's position, and which state each of its own names."""
+    numbers = {state.casefold(): number for number, state in enumerate(group.states)}
+    for block, axis in group.children:
+        names = [state.casefold() for state in block.shape.states]
+        if names and block not in group.own and numbers.keys() >= set(names):
+            yield block, axis, np.array([numbers[name] for name in names])
+
+
+def has_votes(group: StateGroup) -> bool:
+    """Whether every state is one that some child can report."""
+    named = {number for _, _, numbers in voters(group) for number in numbers.tolist()}
+    return len(named) == len(group.states)
+
+
+def with_votes(groups: list[StateGroup], theta: Floats, plain: Floats) -> Floats:
+    """Theta with children that tend to agree with their parent, so the first E-step is a vote."""
+    theta = theta.copy()
+    for group in filter(has_votes, groups):
+        for block in group.own:
+            span = group.layout.spans[block.id]
+            theta[span] = plain[span]
+        for block, axis, numbers in voters(group):
+            agrees = np.arange(len(group.states))[:, None] == numbers
+            table = group.by_state(theta, block, axis)
+            table[:] = (_AGREEMENT * agrees + (1 - _AGREEMENT) / len(numbers))[:, None, None]
+    return theta
+
+
+def order_by_name(group: StateGroup, theta: Floats, reach: Floats) -> Ints:
+    """For each name, the state in which the children most often report it."""
+    from scipy.optimize import linear_sum_assignment
+
+    reports = np.zeros((len(group.states),) * 2)
+    for block, axis, numbers in voters(group):
+        counts = group.by_state(theta, block, axis) * group.by_state(reach, block, axis)
+        reports[:, numbers] += counts.sum(axis=(1, 2))
+    shares = reports / np.maximum(reports.sum(axis=1, keepdims=True), 1e-300)
+    return linear_sum_assignment(shares.T, maximize=True)[1]

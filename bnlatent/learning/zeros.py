@@ -1,0 +1,78 @@
+"""Zeros in tables. One that the user gave is meant, and one that a fit would write is not."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from bnlatent.data.rows import Rows
+from bnlatent.inference.pieces import pieces
+from bnlatent.learning.model import Model
+from bnlatent.learning.space import Space
+from bnlatent.network.network import Network
+from bnlatent.network.node import Block, BlockId, describe_cells
+from bnlatent.support.arrays import Bools, Floats
+from bnlatent.support.errors import plural
+
+Held: TypeAlias = Mapping[BlockId, Bools]
+"""The cells that a fit keeps at zero."""
+
+LEAST_ESTIMATE = 1e-12
+"""Too small to change a likelihood's printed digits, and large enough for EM to grow again."""
+
+_NEEDED_SHARE = 1e-6  # of a row's weight: far above what LEAST_ESTIMATE draws to itself
+
+
+def given_zeros(network: Network, prior: float) -> Held:
+    """The zeros in the network's tables, less those that a prior or a bound speaks against."""
+    with_zeros = (b for b in network.blocks() if b.table is not None and not b.table.all())
+    found = {
+        block.id: _zeros_of(block, prior) for block in with_zeros if block.family.zero_rules_out
+    }
+    return {key: cells for key, cells in found.items() if cells.any()}
+
+
+def _zeros_of(block: Block, prior: float) -> Bools:
+    known = block.knowledge
+    has_prior = bool(prior) and block.family.holds_probabilities
+    is_backed = np.full(block.dimensions, has_prior) if known.prior is None else known.prior > 0
+    cells = (block.table == 0) & known.free & (known.lower == 0) & ~is_backed
+    if block.family.holds_probabilities:  # the rest of the row must be able to sum to 1
+        cells &= np.where(cells, 0, known.upper).sum(axis=1, keepdims=True) >= 1
+    return np.asarray(cells)
+
+
+def less_those_needed(network: Network, rows: Rows, held: Held) -> Held:
+    """Without the zeros that make some rows impossible.
+
+    With a tiny value in place of each zero, only such rows put any weight on one.
+    """
+    kept, least = dict(held), _NEEDED_SHARE * rows.weights[rows.weights > 0].min()
+    for piece in pieces(network, rows) if held else ():
+        model = Model.of(network, rows, piece)
+        theta = model.space.start(None)
+        own = [key for key in held if key in model.layout.blocks]
+        for key in own:
+            model.layout.table(theta, key)[held[key]] = LEAST_ESTIMATE**2
+        step = model.step(model.space.mended(theta))
+        for key in own:
+            kept[key] = held[key] & (model.layout.table(step.following * step.reach, key) < least)
+    return {key: cells for key, cells in kept.items() if cells.any()}
+
+
+def without_new_zeros(space: Space, theta: Floats) -> Floats:
+    """So that new rows stay possible, and a later fit does not take the zeros for the user's."""
+    is_low = space.free & (theta < LEAST_ESTIMATE)
+    for key, block in space.layout.blocks.items():
+        if not block.family.zero_rules_out:
+            space.layout.table(is_low, key)[:] = False
+    return space.mended(np.where(is_low, LEAST_ESTIMATE, theta)) if is_low.any() else theta
+
+
+def findings(network: Network, held: Held) -> Iterator[str]:
+    if count := sum(int(cells.sum()) for cells in held.values()):
+        cells = describe_cells({network.block(*key): marks for key, marks in held.items()})
+        yield (
+            f"The fit held {plural(count, 'zero')} that the network's tables gave: {cells}. To "
+            "learn such a cell, give it a small value or a prior."
+        )
