@@ -126,13 +126,30 @@ def test_harmless_respellings(tmp_path):
     assert outcomes.count("read") > len(outcomes) / 2
 
 
-@pytest.mark.parametrize("label", ["", "All four", "Summe"])
+@pytest.mark.parametrize("label", ["", "All", "Summe"])
 @pytest.mark.parametrize("statistic", [np.sum, np.mean])
 @pytest.mark.parametrize("name", ["d.csv", "d.xlsx"])
 def test_sums_and_means_under_any_label(tmp_path, name, statistic, label):
     rows = footed(label, statistic)(clean_rows(1))
     with pytest.raises(bl.BnlatentError, match=f"line {len(rows)} looks like a row of totals"):
         fitted(tmp_path / name, rows)
+
+
+def test_a_last_row_in_a_frame_and_one_with_an_id(tmp_path):
+    net, data = network(x={"family": "poisson"}), pd.DataFrame({"x": [0, 1, 0, 1, 1, 3]})
+    with pytest.raises(bl.BnlatentError, match="row 5 looks like a row of totals"):
+        bl.fit(net, data)
+    data.assign(day=range(6), rating=[*["good"] * 5, "average"]).to_csv(
+        tmp_path / "d.csv", index=False
+    )
+    assert bl.fit(net, bl.read_data(tmp_path / "d.csv", net)).n == 6
+
+
+def test_measurements_with_one_label_are_not_states(tmp_path):
+    ages, labels = pd.DataFrame({"q": np.arange(18.0, 90)}), {"q": {89: "89 or older"}}
+    pyreadstat.write_sav(ages, tmp_path / "d.sav", variable_value_labels=labels)
+    with pytest.raises(bl.BnlatentError, match="measurements"):
+        bl.read_data(tmp_path / "d.sav", network(q={}))
 
 
 def test_ordinary_last_rows_are_cases(tmp_path):

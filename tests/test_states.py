@@ -64,6 +64,12 @@ def test_two_readings_are_refused_until_states_settle_them(values):
     assert fitted.table("q").iloc[0].tolist() == [0.5, 0.5]
 
 
+def test_a_code_in_mixed_case_matches_only_itself():
+    assert states(["mw", "MW", "Kw "], {"states": ["MW", "Kw"]}) == ("MW", "Kw")
+    with pytest.raises(bl.BnlatentError, match="'mW' is not a state"):
+        states(["mW", "MW"], {"states": ["MW", "kW"]})
+
+
 def test_a_code_for_a_blank_takes_only_itself():
     assert states(["Cl", "Na", "NA"], {"states": ["Cl", "Na"]}, missing="NA") == ("Cl", "Na")
     assert states(pd.Categorical(["a", "A", "?"]), missing=["?", "a"]) == ("A",)

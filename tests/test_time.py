@@ -27,6 +27,11 @@ CLOCKS = {
 }
 for spelling in ("%d/%m/%y", "%m-%d-%Y", "%d.%m.%Y %H:%M", "%b %d, %Y", "%d-%b-%y", "%Y/%m/%d"):
     CLOCKS[spelling] = lambda t, s=spelling: pd.date_range(START, periods=14)[t].strftime(s)
+for spelling in ("%a %d/%m/%Y", "%d%b%Y"):
+    CLOCKS[spelling] = lambda t, s=spelling: pd.date_range(START, periods=14)[t].strftime(s)
+CLOCKS["quarters as text"] = lambda t: CLOCKS["quarters"](t).astype(str)
+CLOCKS["year and week"] = lambda t: np.r_[202346:202353, 202401:202408][t]
+CLOCKS["hours of a day"] = lambda t: [f"{hour + 7}:30" for hour in t]
 CLOCKS["%B %Y"] = lambda t: CLOCKS["ends of months"](t).strftime("%B %Y")
 
 
@@ -95,6 +100,9 @@ def test_a_week_that_everyone_missed():
         (["01/02/2024", "02/02/2024", "03/02/2024"], {}, "day_first"),
         (["13/02/2024", "02/14/2024", "15/02/2024"], {}, "row 1.*no date"),
         (["Jan", "Feb", "Mar"], {}, "'Jan' is no time"),
+        (["24/01/30", "24/01/31", "24/02/01"], {}, "two readings"),
+        (["31/12/67", "31/12/68", "31/12/69"], {"day_first": True}, "century"),
+        (["2024-01-01", "2024-03-01", "2024-07-01"], {"step": "2m"}, "a period"),
         ([3, 3, 1], {"step": "row"}, "repeats"),
     ],
 )

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bnlatent.data.coding import Coded, code, marked_where_present
 from bnlatent.data.description import Description
+from bnlatent.data.footers import refuse_footers
 from bnlatent.data.frames import as_frame
 from bnlatent.data.rows import Rows
 from bnlatent.inference.sampling import generator
@@ -65,6 +66,7 @@ def coded_alike(
     for name, network in networks.items():
         with about(name):
             coded[name] = code(network, frame, description, is_rival=is_rival)
+            refuse_footers(network, coded[name].columns, rows=1)
     return coded
 
 

@@ -13,7 +13,7 @@ from bnlatent.families import FamilyError, Shape
 from bnlatent.network.network import Network
 from bnlatent.support.errors import BnlatentError, listing, node_error
 
-_MOST_WHOLE_NUMBERS = 20  # rating scales and months are below it, and ages above
+MOST_WHOLE_NUMBERS = 20  # rating scales and months are below it, and ages above
 _MOST_FRACTIONS = 10  # a few doses or grades
 _MOST_UNREPEATED = 20  # more values than this, if they seldom repeat, are free text or ids
 _PERHAPS_BLANK = frozenset({"null", "\\n", "n.a.", "-", "--", "\N{EN DASH}", "\N{EM DASH}"})
@@ -115,7 +115,7 @@ def _require_few(network: Network, names: list[str], states: list[str], rows: in
         return
     are_numbers = all(map(spellings.NUMBER.fullmatch, states))
     are_whole = are_numbers and not any("." in text or "e-" in text for text in states)
-    are_measured = are_numbers and (not are_whole or len(states) > _MOST_WHOLE_NUMBERS)
+    are_measured = are_numbers and (not are_whole or len(states) > MOST_WHOLE_NUMBERS)
     found = f"column {names[0]!r} has {len(states):,} different values ({listing(states, 3)})"
     if all(network[name].input for name in names):
         children = (network[child] for name in names for child in network.children[name])

@@ -28,7 +28,7 @@ def header_fit(cells: Sequence[str], names: set[str]) -> tuple[int, int]:
     return len(filled & names), min(len(filled), 2)
 
 
-def read_delimited(content: bytes, names: Iterable[str]) -> pd.DataFrame:
+def read_delimited(content: bytes, names: Iterable[str], decimal: str | None) -> pd.DataFrame:
     """The cells of UTF-8 text under an index of line numbers. `names` help to find the header."""
     if b"\0" in content[:1000]:
         raise BnlatentError(
@@ -40,6 +40,8 @@ def read_delimited(content: bytes, names: Iterable[str]) -> pd.DataFrame:
     content += b"" if content.endswith(b"\n") else b"\n"
     top = [text.decode() for text in itertools.islice(io.BytesIO(content), TITLE_LINES)]
     line, separator, header = _find_header(top, {header_key(name) for name in names})
+    if len(header) == 1 and decimal == ",":
+        separator = ";"
     content = _without_spaces_around_quotes(content, separator)
     ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
     starts = np.append(0, ends[:-1] + 1)
@@ -115,9 +117,12 @@ def _record_lines(content: bytes, header: int, separator: str, width: int, most:
             if len(cells) == width or (width == 1 and not cells):
                 begun.append(line)
             elif "".join(cells).strip():
+                or_decimal = (
+                    " For decimal commas, give decimal=',' (--decimal)." if width == 1 else ""
+                )
                 raise BnlatentError(
                     f"line {line} has {len(cells)} cells but the header has {width}. Give it "
-                    f"{width}, with quotes around any value that holds a {separator!r}."
+                    f"{width}, with quotes around any value that holds a {separator!r}.{or_decimal}"
                 )
             line = header + 2 + reader.line_num
     except csv.Error:

@@ -112,7 +112,9 @@ def read_cells(
             if suffix in _WORKBOOKS:
                 frame = read_workbook(content, names, sheet)
             else:
-                frame = read_delimited(decoded(content, encoding or "utf-8").encode(), names)
+                frame = read_delimited(
+                    decoded(content, encoding or "utf-8").encode(), names, description.decimal
+                )
             frame = _cases(footers.without_repeated_headers(frame), network, description)
         _warn_of_idle_codes(described_columns(network, frame, description), network, path)
     return frame

@@ -1,5 +1,6 @@
 """Rows of a sheet that are no cases: sums, means and notes at its foot, and empty spacers."""
 
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -10,6 +11,7 @@ from bnlatent.data.columns import Columns
 from bnlatent.data.frames import row_name
 from bnlatent.data.numbers import TEXT, numbers_of, with_decimal_points
 from bnlatent.data.spellings import BLANK_WORDS, NUMBER, folded, is_blank_word
+from bnlatent.data.states import match_states
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import BnlatentError
@@ -17,8 +19,7 @@ from bnlatent.support.spelling import text_of
 
 _FOOT_ROWS = 5  # enough for a sum, a mean, a deviation, a count and a note
 _TAIL_ROWS = 1000  # among which to look for the last rows that hold anything
-_SUMS = frozenset({"total", "totals", "grand total", "sum"})
-_MEANS = frozenset({"mean", "average"})  # which may also be answers on a scale
+_TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 _COINCIDENCE = 1e-3
 """An unlabelled row is refused if a true case would match the sums or means less often."""
 _FEWEST_WORDS_IN_A_NOTE = 3
@@ -77,43 +78,53 @@ def _are_blank(column: "pd.Series[Any]") -> Bools:
     return texts.isin(BLANK_WORDS).to_numpy(bool)
 
 
-def refuse_footers(network: Network, columns: Columns) -> None:
-    """A row of sums or means, or a note, would count as a case."""
+def refuse_footers(network: Network, columns: Columns, rows: int = _FOOT_ROWS) -> None:
+    """A row of sums or means, or a note, would count as a case. It may be among the last `rows`."""
     foot = _Foot(network, columns)
-    start = max(len(columns.frame) - _TAIL_ROWS, 1)
-    for row in start + np.flatnonzero(~are_empty(columns.frame.iloc[start:]))[-_FOOT_ROWS:]:
+    used = columns.frame.iloc[:, columns.positions(network.columns)]
+    start = max(len(columns.frame) - (_TAIL_ROWS if rows > 1 else 1), 1)
+    for row in start + np.flatnonzero(~are_empty(used.iloc[start:]))[-rows:]:
         if kind := foot.kind_of(int(row)):
             raise BnlatentError(
-                f"{row_name(columns.frame.index, row)} looks like {kind}. Delete it, or move it "
-                "to the top if it is a case."
+                f"{row_name(columns.frame.index, row)} looks like {kind}. Delete it; or if it is a "
+                "case, number the rows in a further column."
             )
 
 
 class _Foot:
     def __init__(self, network: Network, columns: Columns) -> None:
         self._columns, self._frame = columns, columns.frame
-        self._states = {folded(s) for node in network.declared() for s in node.states or ()}
+        self._network = network
         names, weights = network.columns, columns.description.weights
         self._used = columns.positions([*names, weights] if isinstance(weights, str) else names)
+        self._others = sorted(set(range(self._frame.shape[1])) - set(self._used))
         self._texts: dict[int, pd.Series[str]] = {}
         self._numbers: dict[int, Floats | None] = {}
 
     def kind_of(self, row: int) -> str:
-        cells = ["" if pd.isna(each) else text_of(each).strip() for each in self._frame.iloc[row]]
+        cells = [
+            "" if pd.isna(each) is True else text_of(each).strip()
+            for each in self._frame.iloc[row : row + 1].astype(object).iloc[0]
+        ]
         used = [at for at in self._used if not is_blank_word(cells[at])]
         words = [at for at in used if not self._is_number(cells[at])]
         if not used or not all(self._is_new(at, row, cells[at]) for at in words):
             return ""
-        for at, cell in enumerate(cells):
-            label = folded(cell).rstrip(":")
-            is_label = label in _SUMS or (label in _MEANS and not words)
-            if is_label and self._is_new(at, row, cell):
-                return f"a row of totals ({cell!r})"
+        for at in words:
+            if folded(cells[at]).rstrip(":") in _TOTALS:
+                return f"a row of totals ({cells[at]!r})"
         if words and self._is_note(words[0], row, cells):
             return f"a note ({cells[words[0]]!r:.40})"
-        # Beside a new word among the states, the figures of any column tell what the row is.
-        figures = [at for at in range(len(cells)) if at in used or words]
-        chance = self._chance([at for at in figures if self._is_number(cells[at])], row, cells)
+        figures = [at for at in used if at not in words]
+        chance = self._chance(figures, row, cells)
+        if chance is None:
+            return ""
+        for at in (at for at in self._others if self._is_number(cells[at])):
+            own = self._chance([at], row, cells)
+            if own is None and not words:
+                return ""  # it has a number of its own, such as an id
+            # Beside a new word among the states, any column's figure tells what the row is.
+            chance *= own if own is not None and words else 1.0
         if chance < _COINCIDENCE or (chance < 1 and self._has_label(row, cells)):
             return "a row of totals, since it holds the sums or means of those above"
         return ""
@@ -127,10 +138,12 @@ class _Foot:
         return self._texts[at].iloc[:row]
 
     def _is_new(self, at: int, row: int, cell: str) -> bool:
-        if folded(cell) in self._states:
-            return False
         is_common = (self._frame.iloc[: min(row, _TAIL_ROWS), at] == cell).any()
-        return not is_common and not (self._above(at, row) == cell).any()
+        if is_common or (self._above(at, row) == cell).any():
+            return False
+        nodes = (node for node in self._network.declared() if node.states)
+        own = (node for node in nodes if self._columns.position(node.name) == at)
+        return all(match_states([cell], node.states or ())[0] < 0 for node in own)
 
     def _is_note(self, at: int, row: int, cells: list[str]) -> bool:
         """Alone in its row, and with more words than any value above it."""
@@ -140,17 +153,17 @@ class _Foot:
         return all(len(text.split()) < words for text in self._above(at, row).unique())
 
     def _has_label(self, row: int, cells: list[str]) -> bool:
-        """Whether a cell that is no number is unlike all those above it."""
+        """Whether a cell that is no number is unlike all those above it, in length or in digits."""
         for at, cell in enumerate(cells):
-            if self._is_number(cell) or not self._is_new(at, row, cell):
+            is_idle = not cell and at in self._used
+            if is_idle or self._is_number(cell) or not self._is_new(at, row, cell):
                 continue
             above = self._above(at, row)
-            lengths = above[above != ""].str.len()
-            if at in self._used and not cell:
-                continue
-            if len(lengths) and not lengths.min() <= len(cell) <= lengths.max() + 1:
+            filled = above[above != ""]
+            lengths = filled.str.len()
+            if len(filled) and not lengths.min() <= len(cell) <= lengths.max() + 1:
                 return True
-            if self._numbers_above(at, row) is not None:
+            if len(filled) and filled.str.contains("[0-9]").all() and not re.search("[0-9]", cell):
                 return True
         return False
 
@@ -176,8 +189,8 @@ class _Foot:
                 continue
         return None
 
-    def _chance(self, positions: list[int], row: int, cells: list[str]) -> float:
-        """Roughly how often a case would match the sums or means as closely; 1 if it does not."""
+    def _chance(self, positions: list[int], row: int, cells: list[str]) -> float | None:
+        """Roughly how often a case would match the sums or means as closely, if this row does."""
         chance = 1.0
         for at in positions:
             above = self._numbers_above(at, row)
@@ -188,9 +201,9 @@ class _Foot:
             own = None
             if above is not None and len(above) > 1 and NUMBER.fullmatch(text):
                 own = _chance_of_matching(Decimal(text), above)
-            if own is None and at in self._used:
-                return 1.0
-            chance *= 1.0 if own is None else own
+            if own is None:
+                return None
+            chance *= own
         return chance
 
 

@@ -22,7 +22,12 @@ def as_frame(data: Any) -> pd.DataFrame:
     if hasattr(data, "collect"):
         raise BnlatentError("This needs rows in memory. Use the lazy frame's .collect().")
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-        return frame_of_arrow(data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data))
+        try:
+            return frame_of_arrow(data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data))
+        except (pa.ArrowException, ValueError, OverflowError) as error:
+            raise BnlatentError(
+                f"A column has a type that pandas cannot hold ({error}). Leave it out."
+            ) from None
     raise BnlatentError(
         "Data must be a pandas or Polars DataFrame, or an Arrow table, not a "
         f"{type(data).__name__}. To read a file, use bl.read_data."

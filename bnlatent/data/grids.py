@@ -20,6 +20,7 @@ _EVEN = 1.25  # of the longest gap to the shortest: months and changes of clocks
 _ROUNDING = 0.02  # of a step, as when twelfths of a year have three decimals
 _LEAST_ATTENDED = 1 / 3  # of a grid's steps. Dates of irregular visits fill far less of their days
 _COUNTED = 1 / 2  # of the whole numbers or days in their range, for times to be a count of steps
+_LONGEST_HOLE = 4  # or a tenth of the times. From week 202352 to 202401 is no hole but a new year
 _HOLED = 0.8  # times that fill more of an even grid are that grid with holes, not uneven waves
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _EPOCH = pd.Timestamp("1970-01-01")
@@ -50,7 +51,7 @@ def grid_for(step: Any, times: Times, continues: Bools, name: str) -> Grid:
         return step
     if step is None:
         return _plain_grid(times, continues, name)
-    if str(step) == "row":
+    if str(step) == "row" or not len(times.values):
         return ROWS
     if str(step) == "wave":
         scale = _natural_scale(times, continues)
@@ -79,6 +80,8 @@ def _period(step: Any) -> Grid:
             count, unit = int(named[1] or 1), named[2]
             if unit in _MONTHS:
                 return Grid("months", count * _MONTHS[unit])
+            if unit == "m":  # as in 2m and MS, which may be months or minutes or less
+                return Grid("values", math.nan)
             if unit in ("d", "day", "w", "week"):
                 return Grid("days", count * (7 if unit[0] == "w" else 1))
         step = step if re.match(r"\s*[0-9.]", step) else f"1 {step}"
@@ -89,7 +92,8 @@ def _period(step: Any) -> Grid:
         seconds = pd.Timedelta(step).total_seconds()
     except ValueError:
         return Grid("values", math.nan)
-    return Grid("values", seconds) if seconds % DAY else Grid("days", seconds / DAY)
+    is_elapsed = isinstance(step, str) or seconds % DAY
+    return Grid("values", seconds) if is_elapsed else Grid("days", seconds / DAY)
 
 
 def _measured(times: Times, scale: str) -> Floats:
@@ -150,7 +154,8 @@ def _shared_grid(times: Times, scale: Any, is_alone: bool) -> Grid | None:
     is_even = (np.abs(multiples - multiples.round()) <= _ROUNDING * multiples).all()
     filled = len(points) / (multiples.round().sum() + 1) if is_even else 0.0
     is_count = shortest == 1 and not (scale == "days" and _has_no_weekends(times))
-    if filled == 1 or (is_count and filled > _COUNTED):
+    has_no_leap = multiples.max() <= max(_LONGEST_HOLE, len(points) / 10)
+    if filled == 1 or (is_count and filled > _COUNTED and has_no_leap):
         return Grid(scale, shortest)
     are_waves = not is_alone and filled <= _HOLED and (rows[1:-1] > 1).all()
     return Grid(scale, waves=points) if are_waves else None

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bnlatent.data.binary import check_cells, read_as
 from bnlatent.data.columns import Columns
+from bnlatent.data.completing import MOST_WHOLE_NUMBERS
 from bnlatent.data.description import Description
 from bnlatent.data.spellings import are_codes
 from bnlatent.data.states import match_states
@@ -64,7 +65,8 @@ def read_labelled(
     marked = {*about.variable_value_labels, *about.missing_ranges, *about.missing_user_values}
     for position, header in enumerate(frame.columns):
         if header in marked:
-            variable, name = _variable(frame[header], about), names.get(position, "")
+            name = names.get(position, "")
+            variable = _variable(frame[header], about, fills_gaps=name not in nodes)
             if verbatim:
                 frame[header] = _plain(
                     variable, np.zeros(len(variable.codes), bool), nodes.get(name)
@@ -74,10 +76,14 @@ def read_labelled(
     return pd.DataFrame(frame)
 
 
-def _variable(column: "pd.Series[Any]", about: Any) -> _Variable:
+def _variable(column: "pd.Series[Any]", about: Any, fills_gaps: bool) -> _Variable:
+    """`fills_gaps` adds the labelled codes between those that occur, such as a skipped wave."""
     # Stata's missing codes .a to .z come as letters among the numbers.
-    codes = sorted(column.dropna().unique().tolist(), key=lambda c: (isinstance(c, str), c))
     given = about.variable_value_labels.get(column.name, {})
+    found = set(column.dropna().unique().tolist())
+    if fills_gaps and (numbers := [code for code in found if not isinstance(code, str)]):
+        found |= {c for c in given if not isinstance(c, str) and min(numbers) < c < max(numbers)}
+    codes = sorted(found, key=lambda code: (isinstance(code, str), code))
     texts = [given.get(code, "").strip() or text_of(code) for code in codes]
     uses = Counter(texts)
     labels = [
@@ -121,7 +127,9 @@ def _read(variable: _Variable, name: str, node: Node | None, columns: Columns) -
 def _plain(variable: _Variable, is_blank: Bools, node: Node | None) -> "pd.Series[Any]":
     """Labels where the column holds states, and otherwise its codes."""
     is_labelled = variable.is_labelled[~is_blank]
-    has_states = is_labelled.all() if node is None else not node.is_numeric
+    # Many numbers of which a few have labels, such as "89 or older", are measurements.
+    is_scale = node is not None and len(is_labelled) <= MOST_WHOLE_NUMBERS
+    has_states = (is_labelled.all() or is_scale) and not (node and node.is_numeric)
     if not has_states or not is_labelled.any():
         return variable.as_codes(is_blank)
     # Codes from 0 rise from "none". With 1 for yes and 2 for no, their order says nothing.

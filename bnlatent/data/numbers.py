@@ -13,8 +13,8 @@ from bnlatent.data.values import factorised
 from bnlatent.support.arrays import Bools, Floats
 
 TEXT: Final = "string[pyarrow]"
-SHEET = "sheet"
-"""In place of a separator, for the text in a workbook."""
+NO_CONVENTION = "none"
+"""In place of a separator, for text in a workbook or in a partition."""
 NOT_A_NUMBER = "is not a number that can be used. Correct it or take off its unit"
 
 _LARGEST = 1e100  # so that squares and their sums stay finite
@@ -127,7 +127,7 @@ def _point_is_usual(texts: "pd.Series[str]", notation: Notation) -> bool:
         return notation.usual_mark == "."
     # Tabs go with either mark, and there 980 beside 1.250 looks like thousands.
     is_like_thousands = texts.str.fullmatch("-?[1-9][0-9]{0,2}").any()
-    return notation.separator != SHEET and not is_like_thousands
+    return notation.separator != NO_CONVENTION and not is_like_thousands
 
 
 def _reading(texts: "pd.Series[str]", mark: str) -> _Reading:

@@ -17,6 +17,7 @@ from dask.delayed import delayed
 from bnlatent.data import coding, weights
 from bnlatent.data.columns import Columns
 from bnlatent.data.description import Description
+from bnlatent.data.numbers import NO_CONVENTION
 from bnlatent.data.occurrence import Occurrence, in_any, occurrence
 from bnlatent.data.rows import Rows
 from bnlatent.data.sequences import sequence_ids, timeline_of
@@ -145,7 +146,7 @@ def _coded(
     frame: pd.DataFrame, given: tuple[Network, Description], share: int, folder: str | None
 ) -> tuple[Kept[Rows], _Survey]:
     network, description = given
-    rows = coding.code(network, frame, description, is_rival=True).rows
+    rows = coding.code(network, _as_a_part(frame), description, is_rival=True).rows
     modelled = network.modelled
     rows = rows.take(rows.usable(modelled))
     observing = float(rows.weights.sum(where=rows.any_seen(modelled)))
@@ -161,6 +162,13 @@ def _coded(
     return Kept(rows, folder), _Survey(
         rows.take(_sampled(rows, share)), occurrence(network, rows), *totals
     )
+
+
+def _as_a_part(frame: pd.DataFrame) -> pd.DataFrame:
+    """Other partitions may show that 1.250 holds a thousands mark, so this one must not assume."""
+    part = frame.copy(deep=False)
+    part.attrs = {"separator": NO_CONVENTION}
+    return part
 
 
 def _sampled(rows: Rows, share: int) -> Bools:
@@ -232,7 +240,7 @@ def mapped(
     settled = for_all_partitions(frame, description)
 
     def on_partition(part: pd.DataFrame) -> Any:
-        return work(part, settled)
+        return work(_as_a_part(part), settled)
 
     result = frame.map_partitions(
         on_partition, meta=on_partition(frame._meta), enforce_metadata=False

@@ -70,7 +70,7 @@ def na_among_codes(texts: Sequence[str]) -> str | None:
     alike = (
         t for t in sorted(pairs) if t.casefold() == "na" and (t.islower(), t.isupper()) in cases
     )
-    return next(alike, None)
+    return next(alike, "Na" if "Na" in pairs else None)
 
 
 def is_one_word(spellings: Iterable[str]) -> bool:
@@ -92,6 +92,13 @@ def _differ_as_typed(first: str, second: str) -> bool:
 def _is_word(token: str) -> bool:
     is_code = len(token) < 3 or any(map(str.isdigit, token)) or _GENOTYPE.fullmatch(token)
     return token in _SHORT_WORDS or not is_code
+
+
+def has_telling_case(text: str) -> bool:
+    """Whether it holds a code such as `Aa` or `mW`, which nobody types so by accident."""
+    tokens = _TOKEN.findall(text)
+    is_prose = any(_is_word(token.casefold()) for token in tokens)
+    return not is_prose and any(token not in (token.lower(), token.upper()) for token in tokens)
 
 
 def case_twins(ids: Sequence[str]) -> tuple[str, str] | None:

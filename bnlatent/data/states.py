@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnlatent.data.spellings import FEW_STATES, folded, is_blank_word, meaning, plain, tidy
+from bnlatent.data.spellings import (
+    FEW_STATES,
+    folded,
+    has_telling_case,
+    is_blank_word,
+    meaning,
+    plain,
+    tidy,
+)
 from bnlatent.data.values import Distinct
 from bnlatent.support.arrays import BLANK, Ints, code_type
 
@@ -25,6 +33,7 @@ def match_states(texts: Sequence[str], states: Sequence[str]) -> Ints:
             fits[key] = UNKNOWN if key in fits else code
         if spelling is folded:
             fits.pop("na", None)  # NA may be a blank beside the state Na
+            unmatched = [at for at in unmatched if not has_telling_case(texts[at])]
         codes[unmatched] = [fits.get(spelling(texts[at]), UNKNOWN) for at in unmatched]
     blank_words = [
         at for at in np.flatnonzero(codes == UNKNOWN).tolist() if is_blank_word(texts[at])

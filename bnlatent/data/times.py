@@ -19,10 +19,20 @@ from bnlatent.support.errors import BnlatentError
 DAY = 86_400.0
 
 _IN_DIGITS = r"^([0-9]{1,2})[-./] ?([0-9]{1,2})[-./] ?([0-9]{4}|[0-9]{2})\b,?(.*)$"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*"
+_SHORT_YEAR = rf"[0-9]{{1,2}}[-./ ] ?([0-9]{{1,2}}|{_MONTH})[-./ ] ?[0-9]{{2}}\b.*"
 _WHOLE_DATE = (
-    r"[0-9]{4}[-./][0-9].*|.*[A-Za-z]{3}.*\b[0-9]{4}\b.*|[0-9]{1,2}[- ][A-Za-z]{3,}[- ][0-9]{2}\b.*"
+    rf"[0-9]{{4}}[-./][0-9].*|.*{_MONTH}.*\b[0-9]{{4}}\b.*|[0-9]+[- ]{_MONTH}[- ][0-9]{{2}}\b.*"
 )
-"""What has a year, so that the parser takes nothing from today's date."""
+"""What has a year and a plain month, so that the general parser has nothing to guess."""
+_RESPELLINGS = {
+    r"^(?i:mon|tue|wed|thu|fri|sat|sun)[a-zA-Z]*[.,]* +": "",
+    r"^([0-9]{1,2})([a-zA-Z]{3})([0-9]{4})": r"\1 \2 \3",  # Stata's 31jan2024
+    r"^([0-9]{1,2})[-/]([0-9]{4})$": r"\2/\1/1",
+    **{rf"^([0-9]{{4}})[- ]?[qQ]{n + 1}$": rf"\1/{3 * n + 1}/1" for n in range(4)},
+}
+_TIME_OF_DAY = r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?"
+_HALF_A_CENTURY = pd.Timedelta(days=50 * 365)
 _ZONE = r"(:[0-9]{2}(?:\.[0-9]+)?) ?(?:Z|UTC|[-+][0-9]{2}:?(?:[0-9]{2})?)$"
 _FIRST_YEAR_OF_1900S = 69  # of two-digit years, as POSIX has it
 
@@ -63,6 +73,8 @@ def times_of(
         return _dated(positions, pd.DatetimeIndex(instants), pd.DatetimeIndex(instants))
     if column.dtype.kind in "iu" and column.notna().any() and not codes:
         column = column - column.min()  # nanoseconds since 1970 have more digits than a float
+    if column.dtype.kind not in "iuf" and (hours := _times_of_day(column)) is not None:
+        return Times(hours, is_clock=True)
     if column.dtype.kind in "iuf" or not has_dates(column):
         problem = "is no time. Use numbers, dates such as 2024-01-31, or an ordered categorical."
         return Times(numbers_of(column, notation, codes, problem))
@@ -76,12 +88,31 @@ def _dated(positions: Ints, instants: pd.DatetimeIndex, written: pd.DatetimeInde
     return Times(seconds[positions], True, written.tz_localize(None), positions)
 
 
+def _times_of_day(column: "pd.Series[Any]") -> Floats | None:
+    """In seconds, if that is all that the column holds."""
+    first = column.dropna().iloc[:1].astype(TEXT).str.strip()
+    if not first.str.fullmatch(_TIME_OF_DAY).any():
+        return None
+    texts = column.astype(TEXT).str.strip().replace("", None)
+    if not texts.dropna().str.fullmatch(_TIME_OF_DAY).all():
+        return None
+    with_seconds = texts.str.replace(r"^([0-9]+:[0-9]+)$", r"\1:00", regex=True)
+    return np.asarray(pd.to_timedelta(with_seconds).dt.total_seconds(), float)
+
+
+def _respelled(texts: "pd.Series[str]") -> "pd.Series[str]":
+    texts = texts.str.strip()
+    for pattern, replacement in _RESPELLINGS.items():
+        texts = texts.str.replace(pattern, replacement, regex=True)
+    return texts
+
+
 def has_dates(column: "pd.Series[Any]") -> bool:
     """Judged by its first values."""
     first = column.dropna().iloc[:100]
     if any(isinstance(each, datetime.date) for each in first):
         return True
-    texts = first.astype(TEXT).str.strip()
+    texts = _respelled(first.astype(TEXT))
     is_date = texts.str.fullmatch(_IN_DIGITS) | texts.str.fullmatch(_WHOLE_DATE)
     return bool((is_date & ~texts.str.fullmatch(r"[0-9]+\.[0-9]+")).any())
 
@@ -90,7 +121,7 @@ def _times_of_text(
     column: "pd.Series[Any]", day_first: bool | None, codes: Sequence[str] = ()
 ) -> Times:
     positions, uniques = factorised(column)
-    texts = pd.Series(uniques.astype(str), dtype=TEXT).str.strip()
+    texts = _respelled(pd.Series(uniques.astype(str), dtype=TEXT))
     is_blank = texts.str.lower().isin(BLANK_WORDS).to_numpy(bool, copy=True)
     if codes:
         is_blank |= np.array(are_codes(texts.tolist(), codes), bool)
@@ -110,6 +141,9 @@ def _times_of_text(
                 "has two readings as a date. Say whether the day comes first: day_first=True "
                 "(--day-first) or day_first=False (--month-first).",
             )
+    if _span(instants) > _HALF_A_CENTURY:
+        is_short = texts.str.fullmatch(_SHORT_YEAR).to_numpy(bool)
+        refuse(is_short, "does not say its century. Write the years in full.")
     local = spelled.str.replace(_ZONE, r"\1", regex=True)
     written = instants if local.equals(spelled) else _parsed(local)
     return _dated(positions, instants, written)
@@ -125,12 +159,23 @@ def _year_first(texts: "pd.Series[str]", day_first: bool | None) -> "list[pd.Ser
         orders.append((third, second, first))
     if day_first is not True:
         orders.append((third, first, second))
-    if day_first is None and texts[first.notna()].str.match(r"[0-9]{2}-[0-9]{2}-[0-9]{2}\b").all():
-        orders.append((first, second, third))
-    return [
-        (_full(year) + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + rest).fillna(texts)
-        for year, month, day in orders
-    ]
+
+    def spelled(year: Any, month: Any, day: Any) -> Any:
+        return (_full(year) + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + rest).fillna(
+            texts
+        )
+
+    readings = [spelled(*order) for order in orders]
+    if day_first is None and (third.dropna().str.len() == 2).all():
+        # Most dates such as 25/01/24 could begin with the year, but they would lie decades apart.
+        year_first = spelled(first, second, third)
+        if _span(_parsed(year_first)) < max(_span(_parsed(each)) for each in readings):
+            readings.append(year_first)
+    return readings
+
+
+def _span(dates: pd.DatetimeIndex) -> pd.Timedelta:
+    return pd.Timedelta(dates.max() - dates.min()) if dates.notna().any() else pd.Timedelta(0)
 
 
 def _full(years: "pd.Series[str]") -> "pd.Series[str]":

@@ -15,7 +15,7 @@ from bnlatent.data.sequences import Steps
 from bnlatent.support.arrays import Bools, Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing
 
-_FEWEST_IN_A_SURVEY = 30  # so fewer distinct rows with whole weights are a table
+_FEWEST_IN_A_SURVEY = 16  # so fewer distinct rows with whole weights are a table
 
 
 def weights_of(columns: Columns, is_void: Bools) -> Floats:

@@ -15,7 +15,7 @@ from bnlatent.data.binary import check_cells, read_as
 from bnlatent.data.columns import header_key
 from bnlatent.data.delimited import TITLE_LINES, header_fit
 from bnlatent.data.frames import cell_error
-from bnlatent.data.numbers import SHEET
+from bnlatent.data.numbers import NO_CONVENTION
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError, listing, suggestion
 from bnlatent.support.spelling import text_of
@@ -44,8 +44,8 @@ def read_workbook(content: bytes, names: Iterable[str], sheet: str | None) -> pd
             formulas = _opened(content, values=False)[chosen.title]
             is_stale = bool(_NEVER_CALCULATED.search(settings))
             _show_bare_formulas(frame, chosen, formulas, keys, is_stale)
-        frame = _with_merged_cells(frame, [each.decode() for each in _MERGED.findall(markup)])
-    frame.attrs["separator"] = SHEET
+        frame = _with_merged_cells(frame, [each.decode() for each in _MERGED.findall(markup)], keys)
+    frame.attrs["separator"] = NO_CONVENTION
     filled = np.flatnonzero(frame.notna().any(axis=1))
     return frame.iloc[: filled[-1] + 1 if len(filled) else 0]
 
@@ -122,7 +122,7 @@ def _show_bare_formulas(
                 raise cell_error(frame.iloc[:, column], row, problem)
 
 
-def _with_merged_cells(frame: pd.DataFrame, areas: list[str]) -> pd.DataFrame:
+def _with_merged_cells(frame: pd.DataFrame, areas: list[str], keys: set[str]) -> pd.DataFrame:
     """A merged cell's value, which is stored at its top left, belongs to all that it covers."""
     from openpyxl.utils import range_boundaries
 
@@ -137,6 +137,15 @@ def _with_merged_cells(frame: pd.DataFrame, areas: list[str]) -> pd.DataFrame:
     for left, top, right, bottom in bounds:
         if top >= first_line and left <= frame.shape[1]:
             area = cells[top - first_line : bottom - first_line + 1, left - 1 : right]
-            area[:] = area[0, 0]
+            value, is_wide = area[0, 0], area.shape[1] > 1
+            is_used = not keys.isdisjoint(map(header_key, frame.columns[left - 1 : right]))
+            is_new = is_wide and isinstance(value, str) and (cells == value).sum() == 1
+            if is_new and is_used:
+                problem = (
+                    "is merged across columns, like a heading. Delete the row, or fill each cell."
+                )
+                raise cell_error(frame.iloc[:, left - 1], top - first_line, problem)
+            area[:] = value
     lines = pd.Index(np.arange(first_line, last_line + 1), name="line")
-    return pd.DataFrame(cells, lines, frame.columns, dtype=object)
+    end_of_header = max((bottom for _, top, _, bottom in bounds if top < first_line), default=0)
+    return pd.DataFrame(cells, lines, frame.columns, dtype=object)[lines > end_of_header]

@@ -32,6 +32,16 @@ def check_suffix(path: PathLike) -> str:
 
 
 def write_frame(frame: pd.DataFrame, path: PathLike) -> None:
+    try:
+        _write_frame(frame, path)
+    except (pa.ArrowException, UnicodeError) as error:
+        raise BnlatentError(
+            f"{path}: a column has a type that this format cannot hold ({str(error):.100}). Leave "
+            "the column out, or use another format."
+        ) from None
+
+
+def _write_frame(frame: pd.DataFrame, path: PathLike) -> None:
     suffix = check_suffix(path)
     if suffix not in (".xlsx", ".parquet"):
         write_bytes(path, as_delimited(frame, "\t" if suffix == ".tsv" else ",").encode())

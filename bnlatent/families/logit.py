@@ -162,7 +162,7 @@ class _Newton(Estimator):
         self._basis = np.eye(terms)
         low, high = np.zeros(terms), np.ones(terms)
         if design.size:
-            own = _uncorrelated(design, knowledge.free[rows, 1:].all(axis=1))
+            own = _uncorrelated(design, np.asarray(knowledge.free[rows, 1:].all(axis=1)))
             self._basis[np.ix_(rows, rows)] = own
             low[rows], high[rows] = (own @ design).min(axis=1), (own @ design).max(axis=1)
         self.basis = self._basis if numeric else None

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bnlatent.data.coding import Coded, code
 from bnlatent.data.description import Names, SequenceKey, Weights, described, takes_data
+from bnlatent.data.footers import refuse_footers
 from bnlatent.data.frames import is_partitioned
 from bnlatent.data.rows import Rows
 from bnlatent.formats.files import save
@@ -93,6 +94,7 @@ def fit(
     source: Coded | Partitions
     if not is_partitioned(data):
         source = code(network, data, given)
+        refuse_footers(network, source.columns, rows=1)
     elif method != "exact":
         raise BnlatentError(f"The {method} method needs rows in memory. Fit a sample of them.")
     else:
