@@ -4,7 +4,7 @@ import itertools
 import re
 from typing import Any
 
-from bnlatent.formats.export import Abilities, Exported, exported
+from bnlatent.formats.export import IDENTIFIER, Abilities, Exported, exported
 from bnlatent.formats.grammar import C_COMMENTS, parsed
 from bnlatent.formats.sketch import Problems, Row, Sketch, assembled, by_name, defined
 from bnlatent.network.network import Network
@@ -31,11 +31,20 @@ _GRAMMAR = rf"""
     %ignore /\s+/
 """
 _ROW = re.compile(rf"({_LIST})([^;]*+);(\s*+)")
+
+# BIF has no one grammar, so we write only the names that pgmpy and pyAgrum both read.
 _NO_KEYWORD = "(?!(?:network|variable|probability|property|table|default|type|discrete)$)"
+# pyAgrum takes ASCII only, and reads `1e`, `1.` and `1-` as the start of a number.
+_WORD = _NO_KEYWORD + r"(?:[0-9]+(?![eE]))?[A-Za-z_][A-Za-z0-9_.-]*"
+# pgmpy finds keywords inside names: in `defaulted` it sees `default` and the number `e`.
+_NO_ROW_INSIDE = r"(?!.*(?:table|default)[-.0-9eE])"
+_BLOCK_KEYWORDS = "variable|probability"
 _ABILITIES = Abilities(
     "BIF",
-    _NO_KEYWORD + r"[A-Za-z0-9_][\w.-]*",
-    _NO_KEYWORD + r"(?!.*//)[\w.<>=+/-]+",
+    node_names=_NO_ROW_INSIDE + _WORD,
+    state_names=f"{_WORD}|-?[0-9]+",
+    network_names=f"(?!.*(?:{_BLOCK_KEYWORDS})){_NO_KEYWORD}{IDENTIFIER}",
+    ignores_case=True,
 )
 
 
@@ -143,4 +152,12 @@ def write(network: Network) -> str:
 
 
 def _property_lines(node: Exported) -> list[str]:
-    return [f'  property {key} = "{value}";' for key, value in node.properties.items()]
+    """pgmpy would begin a block at a keyword in a description, so its first letter is escaped."""
+
+    def escaped(keyword: re.Match[str]) -> str:
+        return f"~{ord(keyword[0][0]):X}{keyword[0][1:]}"
+
+    return [
+        f'  property {key} = "{re.sub(_BLOCK_KEYWORDS, escaped, value)}";'
+        for key, value in node.properties.items()
+    ]

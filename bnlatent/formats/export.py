@@ -1,8 +1,10 @@
 """A network as the formats of other tools can hold it: plain tables under names they can spell."""
 
+import itertools
 import json
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote
@@ -18,15 +20,21 @@ from bnlatent.support.errors import BnlatentError, listing, warn
 
 IDENTIFIER = r"[A-Za-z][A-Za-z0-9_]*"
 
+# Signs that tell states apart, as in `<5` and `>5`, keep their meaning when respelled.
+_SIGNS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt", "≤": "le", "≥": "ge", "+": "plus"}
+
 
 class Abilities(NamedTuple):
     title: str
     node_names: str
-    """A pattern for the names that the format can spell."""
+    """A pattern for the names that the format, pgmpy and pyAgrum can all spell."""
     state_names: str
     has_properties: bool = True
     needs_tables: bool = False
     has_noisy_max: bool = False
+    network_names: str = IDENTIFIER
+    ignores_case: bool = False
+    """Whether some reader takes the nodes `A` and `a` for one."""
 
 
 @dataclass
@@ -50,7 +58,7 @@ def exported(network: Network, abilities: Abilities) -> tuple[Exported, list[Exp
         raise BnlatentError(
             f"{abilities.title} cannot hold the numbers of node {node.name!r}. Save it as YAML."
         )
-    names = _spelled(network.nodes, abilities.node_names, "n")
+    names = _spelled(network.nodes, abilities.node_names, "n", abilities.ignores_case)
     nodes = {}
     for node, name in zip(network.declared(), names, strict=True):
         states = _spelled(network.states(node.name), abilities.state_names, "s")
@@ -62,23 +70,45 @@ def exported(network: Network, abilities: Abilities) -> tuple[Exported, list[Exp
     if lost := list(_losses(list(nodes.values()), abilities)):
         warn(f"{abilities.title} cannot hold {'; '.join(lost)}. YAML holds everything.")
     about = Node(network.name, (), description=network.description)
-    (title,) = _spelled([network.name or "unknown"], IDENTIFIER, "n")
+    (title,) = _spelled([network.name or "unknown"], abilities.network_names, "n")
     kept = _kept_names(about, title if network.name else "", [])
     return Exported(title, [], [], kept, about), list(nodes.values())
 
 
-def _spelled(names: Iterable[str], pattern: str, prefix: str) -> list[str]:
-    allowed, given = re.compile(pattern).fullmatch, list(names)
-    taken, spelled = {name for name in given if allowed(name)}, []
+def _spelled(
+    names: Iterable[str], pattern: str, prefix: str, ignores_case: bool = False
+) -> list[str]:
+    """Distinct names that match the pattern. Those that match already are kept."""
+    is_allowed = re.compile(pattern).fullmatch
+    key = str.lower if ignores_case else str
+    given = list(names)
+    holders: dict[str, str] = {}
+    for name in filter(is_allowed, given):
+        holders.setdefault(key(name), name)
+    spelled = []
     for number, name in enumerate(given):
-        if not allowed(name):
-            name = re.sub(r"[^A-Za-z0-9_]", "_", name)
-            name = name if allowed(name) else f"{prefix}_{name}"
-            while name in taken:
-                name += f"_{number}"
-            taken.add(name)
-        spelled.append(name)
+        allowed = filter(is_allowed, _spellings(name, prefix, number))
+        chosen = next(each for each in allowed if holders.get(key(each), name) == name)
+        holders[key(chosen)] = name
+        spelled.append(chosen)
     return spelled
+
+
+def _spellings(name: str, prefix: str, number: int) -> Iterator[str]:
+    """Ways to write a name, the most faithful first."""
+    yield name
+    letters = unicodedata.normalize("NFKD", name)
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    for sign, word in _SIGNS.items():
+        plain = plain.replace(sign, word)
+    plain = re.sub(r"[^A-Za-z0-9_]", "_", plain)
+    if plain.strip("_"):
+        yield plain
+        yield f"{prefix}_{plain}"
+        yield plain.upper()  # keywords are in lower case
+        yield f"{prefix}_{plain}_{number}"
+    for later in itertools.count(number):
+        yield f"{prefix}_{later}"
 
 
 def _kept_names(node: Node, name: str, states: list[str]) -> dict[str, str]:

@@ -19,7 +19,7 @@ _BLOCKS = rf"""
     block: TEXT "{{" _item* "}}"
     attribute: TEXT "=" VALUE? ("{{" _item* "}}")? ";"
     TEXT: /[^\s{{}}=;"][^{{}}=;"]*+/
-    VALUE: /(?=[^\s;{{}}])(?:{STRING}|[^;"{{}}=]++)++/
+    VALUE: /(?=[^\s;{{}}])(?:{STRING}|[^;"{{}}]++)++/
     %ignore /\s+/
 """
 
@@ -75,10 +75,44 @@ def sections(text: str, comments: str, title: str) -> list[Section]:
                 )
             else:
                 value = rest[0] if rest and isinstance(rest[0], str) else ""
+                if _runs_on(value):
+                    raise BnlatentError(
+                        f"line {name.line}: not valid {title}: the value of {name.strip()!r} "
+                        "runs into the next. Check semicolons, quotes and brackets."
+                    )
                 found.attributes[name.strip()] = value.strip()
         return found
 
     return section("", 1, parsed(text, _BLOCKS, comments, title).children, 0).sections
+
+
+def _runs_on(value: str) -> bool:
+    """`=` compares inside the brackets of an expression. Outside them, a semicolon is missing."""
+    if "=" not in value:
+        return False
+    depth = 0
+    for mark in re.findall(rf"{STRING}|[()=]", value):
+        if mark == "(":
+            depth += 1
+        elif mark == ")":
+            depth -= 1
+        elif mark == "=" and depth <= 0:
+            return True
+    return depth != 0
+
+
+def entries_of(value: str) -> list[str]:
+    """The items between a list's commas, where an empty one keeps its place: `(, "b")`."""
+    inside = value.removeprefix("(").removesuffix(")")
+    if not inside.strip():
+        return []
+    entries: list[list[str]] = [[]]
+    for word in re.findall(rf'{STRING}|,|[^\s,"]+', inside):
+        if word == ",":
+            entries.append([])
+        else:
+            entries[-1].append(_unquoted(word))
+    return [" ".join(words).strip() for words in entries]
 
 
 def words_of(value: str) -> list[str]:

@@ -13,9 +13,15 @@ from bnlatent.network.node import Block
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError
 
-_KEYWORDS = "net|node|potential|discrete|continuous|decision|utility|function|class|instance|data"
+_KEYWORDS = (
+    "net|potential|discrete|continuous|decision|utility|function|class|instance|data|experience"
+)
 _ABILITIES = Abilities(
-    "Hugin NET", f"(?!(?:{_KEYWORDS})$){IDENTIFIER}", r"[\w.<>=+/-]+( [\w.<>=+/-]+)*"
+    "Hugin NET",
+    # pgmpy sees a declaration wherever `node` comes before a space, as in `(c | anode b)`.
+    node_names=f"(?!(?:{_KEYWORDS}|.*node)$){IDENTIFIER}",
+    # pgmpy looks inside quotes: it splits at spaces, and finds comments and tables there.
+    state_names=r"(?!.*(?://|data=))[A-Za-z0-9_.<>=+/-]+",
 )
 
 
@@ -60,7 +66,8 @@ def _node(part: Section) -> Sketch:
 
 def _define(sketch: Sketch, part: Section) -> None:
     data = part.attributes.get("data")
-    if data is None and words_of(part.attributes.get("model_data", "")):
+    has_expression = bool(words_of(part.attributes.get("model_data", "")))
+    if has_expression and not words_of(data or ""):
         raise sketch.error("its table is an expression. Have Hugin generate the table, and save.")
 
     def table(block: Block) -> Floats | None:

@@ -4,13 +4,15 @@ import itertools
 
 import numpy as np
 
-from bnlatent.formats.grammar import C_COMMENTS, Section, sections, text_of, words_of
+from bnlatent.formats.grammar import C_COMMENTS, Section, entries_of, sections, text_of, words_of
 from bnlatent.formats.sketch import Problems, Sketch, assembled, by_name
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block
 from bnlatent.support import limits
-from bnlatent.support.arrays import Floats
+from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import BnlatentError, listing, warn
+
+_IMPOSSIBLE = "@imposs"
 
 
 def read(text: str, problems: Problems) -> Network:
@@ -43,33 +45,75 @@ def _node(part: Section) -> Sketch:
         raise sketch.error("it has time delays. Have Netica expand the network in time, and save.")
     if "equation" in given and not {"probs", "functable"} & set(given):
         raise sketch.error("it has an equation but no table. Have Netica make the table, and save.")
-    sketch.states = _states(sketch, given)
+    sketch.states = _states(sketch, given, entries_of(part.attributes.get("statetitles", "")))
 
     def table(block: Block) -> Floats | None:
-        rows, columns = block.dimensions
-        if "probs" in given and len(given["probs"]) == rows * (columns - 1):
-            most = sketch.numbers(given["probs"], rows * (columns - 1)).reshape(rows, columns - 1)
-            with np.errstate(over="ignore"):  # older files leave out each row's last number
-                return np.column_stack([most, np.maximum(1 - most.sum(axis=1), 0)])
         if "probs" in given:
-            return sketch.listed(given["probs"], block)
-        numbered = {f"#{code}": state for code, state in enumerate(sketch.states)}
-        words = [numbered.get(word, word) for word in given.get("functable", ())]
-        return sketch.outcomes(words, block) if words else None
+            numbers, is_impossible = _probabilities(sketch, given["probs"], block)
+        elif given.get("functable"):
+            numbers, is_impossible = _outcomes(sketch, given["functable"], block)
+        else:
+            return None
+        if is_impossible.any():
+            settings = (block.describe_row(int(row)) for row in np.flatnonzero(is_impossible))
+            if is_impossible.all():
+                raise sketch.error(f"its whole table is {_IMPOSSIBLE}. Fill it in, or remove it.")
+            warn(
+                f"Node {sketch.name!r} has no numbers for parents' states that the file marks "
+                f"as impossible ({listing(settings, 3)}). Those rows are made uniform, which "
+                "changes no answer if the other tables rule them out."
+            )
+            numbers[is_impossible] = 1 / len(sketch.states)
+        return numbers
 
     sketch.table = table
     return sketch
 
 
-def _states(sketch: Sketch, given: dict[str, list[str]]) -> list[str]:
-    levels, count = given.get("levels", []), "".join(given.get("numstates", ()))
-    if named := given.get("states") or given.get("statetitles"):
-        return named
+def _probabilities(sketch: Sketch, words: list[str], block: Block) -> tuple[Floats, Bools]:
+    """The table, and the rows that are wholly `@imposs`. Beside numbers, it is a zero."""
+    rows, columns = block.dimensions
+    lacks_last = len(words) == rows * (columns - 1) > 0  # as in older files
+    width = columns - 1 if lacks_last else columns
+    plain = ["0" if word == _IMPOSSIBLE else word for word in words]
+    numbers = sketch.numbers(plain, rows * width).reshape(rows, width)
+    if lacks_last:
+        with np.errstate(over="ignore"):
+            numbers = np.column_stack([numbers, np.maximum(1 - numbers.sum(axis=1), 0)])
+    marks = np.array([word == _IMPOSSIBLE for word in words]).reshape(rows, width)
+    return numbers, np.asarray(marks.all(axis=1))
+
+
+def _outcomes(sketch: Sketch, words: list[str], block: Block) -> tuple[Floats, Bools]:
+    """The same for a deterministic node, whose states are given by name or as `#0`, `#1`..."""
+    meanings = {f"#{code}": state for code, state in enumerate(sketch.states)}
+    meanings[_IMPOSSIBLE] = sketch.states[0]  # any will do, as the row is filled afterwards
+    table = sketch.outcomes([meanings.get(word, word) for word in words], block)
+    return table, np.array([word == _IMPOSSIBLE for word in words])
+
+
+def _states(sketch: Sketch, given: dict[str, list[str]], titles: list[str]) -> list[str]:
+    """A state goes by its name, or else its title, its level or its number."""
+    if given.get("states"):
+        return given["states"]
+    untitled = _untitled_states(given) or [str(state) for state in range(len(titles))]
+    if not untitled:
+        raise sketch.error(
+            "it has no states or levels. Only discrete or discretised nodes can be read."
+        )
+    if any(titles[len(untitled) :]):
+        raise sketch.error(f"it has more `statetitles` than its {len(untitled):,} states.")
+    titled = dict(enumerate(titles))
+    return [titled.get(code) or name for code, name in enumerate(untitled)]
+
+
+def _untitled_states(given: dict[str, list[str]]) -> list[str]:
+    levels = given.get("levels", [])
+    if levels and given.get("discrete") == ["FALSE"]:
+        return list(map(" to ".join, itertools.pairwise(levels)))
     if levels:
-        is_continuous = given.get("discrete") == ["FALSE"]
-        return list(map(" to ".join, itertools.pairwise(levels))) if is_continuous else levels
+        return levels
+    count = "".join(given.get("numstates", ()))
     if count.isdecimal() and len(count) < 9 and int(count) <= limits.NUMBERED_STATES:
         return [str(state) for state in range(int(count))]
-    raise sketch.error(
-        "it has no states or levels. Only discrete or discretised nodes can be read."
-    )
+    return []
