@@ -17,6 +17,8 @@ from bnlatent.network.node import Block
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing
 
+AUTHOR = "bnlatent"
+
 _ABILITIES = Abilities("XDSL", IDENTIFIER, r"[A-Za-z0-9][A-Za-z0-9_]*", True, True, True)
 _KINDS = {"cpt": "probabilities", "deterministic": "resultingstates", "noisymax": "parameters"}
 
@@ -29,7 +31,8 @@ def read(root: Element, problems: Problems) -> Network:
             "read. Unroll the network in GeNIe."
         )
     elements = [element for nodes in root.all("nodes") for element in nodes.children]
-    sketches = by_name([_node(element) for element in elements])
+    is_from_agrum = "agrum" in author(root).lower()
+    sketches = by_name([_node(element, is_from_agrum) for element in elements])
     for sketch, element in zip(sketches.values(), elements, strict=True):
         if element.tag == "noisymax" and all(
             sketches.get(p) and sketches[p].states for p in sketch.parents
@@ -50,11 +53,19 @@ def read(root: Element, problems: Problems) -> Network:
     return assembled(title, sketches, problems)
 
 
+def author(root: Element) -> str:
+    """The program that last saved the file."""
+    for extensions in root.all("extensions"):
+        for genie in extensions.all("genie"):
+            return genie.attributes.get("app", "")
+    return ""
+
+
 def _properties(element: Element) -> dict[str, str]:
     return {each.attributes.get("id", ""): each.text for each in element.all("property")}
 
 
-def _node(element: Element) -> Sketch:
+def _node(element: Element, is_from_agrum: bool) -> Sketch:
     states = [state.attributes.get("id", "") for state in element.all("state")]
     parents = (element.only("parents") or "").split()
     sketch = Sketch(
@@ -68,8 +79,27 @@ def _node(element: Element) -> Sketch:
     words = (element.only(_KINDS[element.tag]) or "").split()
     sketch.table_line = next((each.line for each in element.all(_KINDS[element.tag])), 0)
     read_words = sketch.outcomes if element.tag == "deterministic" else sketch.listed
-    sketch.table = lambda block: read_words(words, block)
+
+    def table(block: Block) -> Floats:
+        numbers = read_words(words, block)
+        if is_from_agrum and _depends_on_order(numbers, block):
+            raise sketch.error(
+                "pyAgrum wrote this file, and it lists a table of several parents in another "
+                "order than GeNIe, so the numbers have two readings. If the network was made in "
+                'pyAgrum, save it there with saveBN(bn, "network.bifxml") and load that. If '
+                "pyAgrum only read it from another XDSL file, load that file."
+            )
+        return numbers
+
+    sketch.table = table
     return sketch
+
+
+def _depends_on_order(table: Floats, block: Block) -> bool:
+    """Whether it matters that GeNIe's last parent changes fastest, and pyAgrum's first."""
+    sizes = [size for size in block.shape.parent_sizes if size > 1]
+    rows_in_agrum = np.arange(len(table)).reshape(sizes, order="F").ravel()
+    return not np.array_equal(table, table[rows_in_agrum])
 
 
 def _define_noisy(sketch: Sketch, element: Element, parents: list[Sketch]) -> None:
@@ -116,7 +146,7 @@ def write(network: Network) -> str:
         *(line for name in network.order for line in _lines(network, by_node[name])),
         "</nodes>",
     ]
-    lines += ["<extensions>", f'<genie version="1.0" app="bnlatent" name="{title.name}">']
+    lines += ["<extensions>", f'<genie version="1.0" app="{AUTHOR}" name="{title.name}">']
     depths: dict[str, int] = {}
     filled: Counter[int] = Counter()
     for name in network.order:

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import defusedxml.ElementTree
 import numpy as np
 
+from bnlatent.formats.genie import AUTHOR
 from bnlatent.network.network import Network
 from bnlatent.support.errors import BnlatentError
 
@@ -40,4 +41,18 @@ def updated(content: bytes, original: Network, network: Network, written: bytes)
         marks = ("hidden", "input")
         old[:] = [c for c in old if c.tag != "property" or c.get("id") not in marks]
         old.extend(c for c in new if c.tag == "property" and c.get("id") in marks)
+    _sign(root)
     return bytes(ElementTree.tostring(root, "UTF-8", xml_declaration=True))
+
+
+def _sign(root: ElementTree.Element) -> None:
+    """The program named in a file says in what order its numbers are, and who may replace it."""
+    genie = root.find("extensions/genie")
+    extensions = root.find("extensions")
+    if genie is not None:
+        genie.set("app", AUTHOR)
+        return
+    if extensions is None:
+        extensions = ElementTree.SubElement(root, "extensions")
+    about = {"version": "1.0", "app": AUTHOR, "name": root.get("id", "")}
+    ElementTree.SubElement(extensions, "genie", about)
