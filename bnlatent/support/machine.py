@@ -13,6 +13,7 @@ from typing import TypeVar
 
 import psutil
 
+from bnlatent.support import container
 from bnlatent.support.errors import BnlatentError
 
 Item = TypeVar("Item")
@@ -20,17 +21,29 @@ Result = TypeVar("Result")
 
 
 def thread_count() -> int:
-    setting = os.environ.get("BNLATENT_THREADS") or os.environ.get("NUMBA_NUM_THREADS")
-    if not setting:
-        has_affinity = hasattr(os, "sched_getaffinity")
-        return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-    if not setting.isdecimal() or int(setting) < 1:
-        raise BnlatentError(f"BNLATENT_THREADS must be a whole number above 0, not {setting!r}.")
-    return int(setting)
+    for name in ("BNLATENT_THREADS", "NUMBA_NUM_THREADS"):
+        setting = os.environ.get(name)
+        if not setting:
+            continue
+        if not setting.isdecimal() or int(setting) < 1:
+            raise BnlatentError(f"{name} must be a whole number above 0, not {setting!r}.")
+        return int(setting)
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    return min(cores, _cpu_limit() or cores)
+
+
+@functools.cache
+def _cpu_limit() -> int | None:
+    """Read once, since every EM step asks for the number of threads."""
+    return container.cpu_limit()
 
 
 def free_memory() -> int:
-    return int(psutil.virtual_memory().available)
+    """The bytes that are free on the machine, or in the container if those are fewer."""
+    free = int(psutil.virtual_memory().available)
+    left = container.memory_left()
+    return free if left is None else min(free, left)
 
 
 class _Pool:
