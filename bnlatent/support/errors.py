@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from numbers import Integral
 
 
 class BnlatentError(ValueError):
@@ -47,10 +48,10 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(texts)
 
 
-def suggestion(name: str, choices: Iterable[str], kind: str = "choices") -> str:
+def suggestion(name: object, choices: Iterable[str], kind: str = "choices") -> str:
     """A sentence that offers the nearest choice, or lists them when none is near."""
-    by_folded = {choice.casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    by_folded = {str(choice).casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5)
     if nearest:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     return f"The {kind} are: {listing(by_folded.values(), 20) or 'none'}."
@@ -61,7 +62,7 @@ def plural(number: int, noun: str) -> str:
 
 
 def require_whole(name: str, value: object, least: int) -> None:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise BnlatentError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 

@@ -9,6 +9,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bnlatent.support.errors import BnlatentError
+
 GREY = "#6b7280"
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
 _MARKERS = "osD^vP<X>"
@@ -26,8 +28,10 @@ def off_screen() -> Iterator[None]:
 
 
 def axes(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
-    if ax is not None:
+    if isinstance(ax, Axes):
         return ax
+    if ax is not None:
+        raise BnlatentError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
     if _IS_OFF_SCREEN.get():
         figure = Figure((width, height), layout="constrained")
     else:

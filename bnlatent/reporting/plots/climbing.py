@@ -15,6 +15,7 @@ from bnlatent.learning.model import Model
 from bnlatent.learning.result import Fit, require_fit
 from bnlatent.network.network import Network
 from bnlatent.reporting.plots.canvas import GREY, axes, legend, look, plain
+from bnlatent.support.errors import BnlatentError, require_whole
 
 _MOST_RUNS = 300
 _CLOSE = 1e-3
@@ -55,6 +56,7 @@ def surface(
 
     EM moves all free parameters, while the contours hold the others as the network has them.
     """
+    require_whole("iterations", iterations, 0)
     heights = explaining.surface(network, data, x, y, x_values, y_values, **description)
     coded = code(network, data, described(**description))
     model = Model(coded.network, coded.rows.merged()[0], network.modelled, prune=False)
@@ -64,6 +66,11 @@ def surface(
     cells = [find_cell(coded.network, each) for each in (x, y)]
     points = [[model.layout.table(t, c.block.id)[c.row, c.column] for t in path] for c in cells]
     values = np.ma.masked_invalid(heights.to_numpy().T)
+    if min(values.shape) < 2 or not values.count():
+        raise BnlatentError(
+            "Contours need two or more x_values and y_values, at some of which the data are "
+            "possible."
+        )
     # Quantiles keep contours on the plateau around the peaks, where the story is.
     levels = np.unique(np.quantile(values.compressed(), 1 - np.linspace(1, 0, 16) ** 2))
     ax = axes(ax, 5.6, 4.4)

@@ -46,7 +46,7 @@ def graph(network: Network, ax: Axes | None = None) -> Axes:
     if len(boxes) > MOST_BOXES or len(arcs) > _MOST_ARCS:
         raise BnlatentError(
             f"A picture of {len(boxes):,} nodes and {len(arcs):,} arcs could not be read. The "
-            f"limits are {MOST_BOXES} and {_MOST_ARCS:,}. Draw a part of net.graph."
+            f"limits are {MOST_BOXES} and {_MOST_ARCS:,}. Draw a part of net.graph with networkx."
         )
     columns, routes = _columns(list(boxes), arcs)
     sizes = {k: boxes[k].size if k in boxes else (0, 0) for column in columns for k in column}

@@ -1,6 +1,8 @@
 """What a model's size costs and buys."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,10 @@ from bnlatent.data.description import described, takes_data
 from bnlatent.network.counting import cost_of_another, count
 from bnlatent.network.network import Network
 from bnlatent.reporting.plots.canvas import axes, legend, look, plain
+from bnlatent.support import limits
+from bnlatent.support.errors import BnlatentError, listing, require_whole
 
+_MOST_FURTHER_NODES = limits.NODES  # no network can grow beyond this
 _CRITERIA = {"aic": "AIC", "bic": "BIC", "adjusted_bic": "adjusted BIC"}
 
 
@@ -30,6 +35,9 @@ def growth(
     ax: Axes | None = None,
 ) -> Axes:
     """Each network's parameters as it gains up to `more` nodes like this one."""
+    require_whole("more", more, 0)
+    if more > _MOST_FURTHER_NODES:
+        raise BnlatentError(f"more must be at most {_MOST_FURTHER_NODES:,}, not {more:,}.")
     added, named = np.arange(more + 1.0), by_name(networks)
     totals = {n: count(net).total + added * cost_of_another(net, node) for n, net in named.items()}
     ax = axes(ax)
@@ -51,6 +59,10 @@ def learning_curve(
     **description: Any,
 ) -> Axes:
     """The log-likelihood of a held-out third of the data, under fits to samples of the rest."""
+    if sizes is not None:
+        sizes = list(sizes) if isinstance(sizes, Iterable) else [sizes]
+        if not all(isinstance(size, Real) and math.isfinite(size) for size in sizes):
+            raise BnlatentError("sizes must be numbers of cases, such as [30, 100, 300].")
     table = held_out_by_size(
         by_name(networks), data, sizes, repeats, seed, described(**description)
     )
@@ -64,6 +76,8 @@ def learning_curve(
 
 def selection(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The criteria in a table from `select`. Lower is better."""
+    if not isinstance(table, pd.DataFrame) or not set(_CRITERIA) <= set(table.columns):
+        raise BnlatentError(f"Expected a table from bl.select, with {listing(_CRITERIA)}.")
     shown = table[list(_CRITERIA)].rename(columns=_CRITERIA)
     if "cv_log_likelihood" in table:
         shown["−2 × cross-validated"] = -2 * table["cv_log_likelihood"]

@@ -18,10 +18,10 @@ from bnlatent.learning.result import Fit
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Block
 from bnlatent.network.ranges import spelled_out
-from bnlatent.network.values import Place
+from bnlatent.network.values import Place, is_list
 from bnlatent.reporting.plots.canvas import axes, legend, look, plain
 from bnlatent.support.arrays import Floats
-from bnlatent.support.errors import BnlatentError, listing
+from bnlatent.support.errors import BnlatentError, listing, require_whole
 
 _MOST_LINES = 200
 _MOST_CURVES = 12
@@ -49,8 +49,12 @@ def profiles(
     network = _network(fit)
     if node is None and len(network.hidden) != 1:
         raise BnlatentError("Name the node whose states are to be shown.")
-    node = network[node or network.hidden[0]].name
+    node = network[network.hidden[0] if node is None else node].name
+    if intervals is not None:
+        _require_intervals(intervals)
     blocks = [b for b in network.blocks(network.children[node]) if b.family.rows_are_settings]
+    if not network.children[node]:
+        raise BnlatentError(f"{node!r} has no children to show. Name a node that has some.")
     if not blocks:
         raise BnlatentError(f"{node!r} has no child but noisy or logit ones. See their tables.")
     blocks = [b for b in blocks if b.family.holds_probabilities] or blocks
@@ -81,6 +85,14 @@ def profiles(
     )
     legend(ax, handles, states, node)
     return ax
+
+
+def _require_intervals(table: object) -> None:
+    if isinstance(table, pd.DataFrame) and {"lower", "upper"} <= set(table.columns):
+        names_cells = table.index.nlevels == 3  # by node, parents' states and parameter
+        if names_cells and table.index.is_unique:
+            return
+    raise BnlatentError("intervals must be the table from `intervals()` of a fit or a bootstrap.")
 
 
 def _profile_lines(network: Network, block: Block, node: str) -> list[tuple[str, list[Any]]]:
@@ -118,7 +130,9 @@ def mixture(
 
 def mixture_of(network: Network, rows: Rows, column: str | None, ax: Axes | None = None) -> Axes:
     owners = {c: n for n in network.declared() if n.family.is_numeric for c in n.columns}
-    if (column := column or next(iter(owners), "")) not in owners:
+    if column is None:
+        column = next(iter(owners), "")
+    if not isinstance(column, str) or column not in owners:
         raise BnlatentError(
             f"A mixture needs a numeric column: {listing(owners) or 'there is none'}."
         )
@@ -168,6 +182,23 @@ def _shares(network: Network, rows: Rows, name: str) -> Floats:
     return np.asarray(counts / counts.sum())
 
 
+def _image_shape(shape: Any, pixels: int) -> tuple[int, int]:
+    if not pixels:
+        raise BnlatentError('Name the nodes of an image, such as "pixel{0..783}".')
+    if shape is None:
+        shape = (math.isqrt(pixels), math.isqrt(pixels))
+    if not is_list(shape) or len(shape) != 2:
+        raise BnlatentError("shape must be a height and a width, such as (28, 28).")
+    height, width = shape
+    require_whole("The height in shape", height, 1)
+    require_whole("The width in shape", width, 1)
+    if height * width != pixels:
+        raise BnlatentError(
+            f"{pixels:,} nodes make no image of {height} × {width}. Give a shape= with that area."
+        )
+    return height, width
+
+
 def images(
     fit: Fit | Network,
     nodes: str | Sequence[str],
@@ -176,13 +207,10 @@ def images(
 ) -> Axes:
     """A range such as "pixel{0..783}" as one image for each row of its nodes' tables."""
     network = _network(fit)
-    names = spelled_out([nodes] if isinstance(nodes, str) else nodes, Place(()))
+    given = Place(("nodes",)).names([nodes] if isinstance(nodes, str) else nodes)
+    names = spelled_out(given, Place(()))
     blocks = [network.block(name) for name in names]
-    height, width = shape or (math.isqrt(len(names)),) * 2
-    if not names or height * width != len(names):
-        raise BnlatentError(
-            f"{len(names):,} nodes make no image of {height} × {width}. Give shape=."
-        )
+    height, width = _image_shape(shape, len(names))
     if len({block.dimensions for block in blocks}) > 1 or blocks[0].dimensions[0] > _MOST_IMAGES:
         raise BnlatentError(
             f"The nodes must have tables of one shape, of up to {_MOST_IMAGES} rows."
