@@ -1,6 +1,5 @@
 """Commands that ask how far a network or its fit can be trusted."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -101,8 +100,9 @@ def report(
     from bnlatent.reporting.text import paragraph
 
     emitting.check_output(output, source, data)
-    for name in ("estimates", "residuals", "patterns") if tables and Path(tables).is_dir() else ():
-        emitting.check_output(f"{tables}/{name}.csv", data)
+    if tables is not None:
+        names = ("estimates.csv", "residuals.csv", "patterns.csv")
+        emitting.check_folder_output(tables, names, source, data)
     result = fit_to(loading.network_from(source), data)
     fitting.exit_if_interrupted(result)
     seed = result.options.seed or 0

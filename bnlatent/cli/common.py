@@ -10,10 +10,15 @@ from typing import Any
 import click
 
 import bnlatent as bl
+from bnlatent.cli import streams
 from bnlatent.support.errors import BnlatentError, BnlatentWarning, require_dask
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **keywords: Any) -> Any:
+        streams.tolerate_any_text()  # before the arguments are parsed, which can print help
+        return super().main(*args, **keywords)
+
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("default", BnlatentWarning)
@@ -24,6 +29,11 @@ class _Commands(click.Group):
                 click.echo(f"Error: {error}", err=True)
             except MemoryError:
                 click.echo("Error: this needs more memory than is free.", err=True)
+            except BrokenPipeError:
+                raise  # the reader has seen enough, as `head` does, and click exits quietly
+            except OSError as error:  # such as a full disk, or a name that is too long
+                subject = f"{error.filename}: " if error.filename else ""
+                click.echo(f"Error: {subject}{error.strerror or error}.", err=True)
         raise SystemExit(2)
 
 

@@ -2,15 +2,16 @@
 
 import json
 import math
-import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import bnlatent as bl
+from bnlatent.cli import streams
 from bnlatent.support.errors import BnlatentError
-from bnlatent.support.files import suffix_of
+from bnlatent.support.files import require_writable, suffix_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,11 +23,25 @@ def check_output(path: str | None, *sources: str) -> None:
     """Refuse before any long work an output that could not be written, or would destroy data."""
     if path is None:
         return
-    if not Path(path).absolute().parent.is_dir():
-        raise BnlatentError(f"{path}: cannot be written: its folder does not exist.")
+    require_writable(path)
     for source in sources:
         if Path(path).exists() and Path(source).exists() and Path(path).samefile(source):
             raise BnlatentError(f"{path} is also an input of this command. Choose another output.")
+    if Path(path).is_file():
+        from bnlatent.formats.authorship import refuse_typed_network
+
+        refuse_typed_network(path)
+
+
+def check_folder_output(folder: str, names: Iterable[str], *sources: str) -> None:
+    """The same for files in a folder, which is made if it does not exist."""
+    if Path(folder).is_dir():
+        for name in names:
+            check_output(str(Path(folder) / name), *sources)
+    elif Path(folder).exists():
+        raise BnlatentError(f"{folder} is a file. Name a folder for the tables.")
+    else:
+        require_writable(folder)
 
 
 def save_network(network: "Network", path: str, source: str) -> None:
@@ -66,11 +81,13 @@ def emit_frame(frame: "pd.DataFrame", path: str | None, as_json: bool) -> None:
     if as_json:
         emit_json(frame.astype(object).where(frame.notna(), None).to_dict("records"))
     elif not path:
-        sys.stdout.write(as_delimited(frame))
+        streams.print_file(as_delimited(frame))
 
 
 def emit_json(content: Any) -> None:
-    click.echo(json.dumps(_finite(content), indent=2, ensure_ascii=False, default=str))
+    # JSON's own escapes read back the same in every encoding.
+    needs_escapes = not streams.is_utf8()
+    click.echo(json.dumps(_finite(content), indent=2, ensure_ascii=needs_escapes, default=str))
 
 
 def _finite(content: Any) -> Any:

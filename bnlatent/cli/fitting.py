@@ -48,7 +48,8 @@ def fitter(command: Any) -> Any:
                     raise BnlatentError("Write --states as NODE=NUMBER, such as class=3.")
                 network = marked(network, description["hidden"]).with_states(name, int(count))
             network = network if confidence is None else network.with_confidence(confidence)
-            emitting.check_output(settings.get("checkpoint"), path)
+            source = click.get_current_context().params["source"]
+            emitting.check_output(settings.get("checkpoint"), source, path)
             cells = reader.read_lazily(path, network)
             with about(path):
                 return bl.fit(network, cells, **description, **settings)

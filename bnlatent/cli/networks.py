@@ -3,7 +3,7 @@
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common, emitting, loading, reading
+from bnlatent.cli import common, emitting, loading, reading, streams
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError
 
@@ -53,7 +53,7 @@ def examples(name: str | None, as_json: bool) -> None:
     elif as_json:
         emitting.emit_json([{"name": key, "title": each.name} for key, each in networks.items()])
     elif name:
-        click.echo(files[name].read_text(encoding="utf-8"), nl=False)
+        streams.print_file(files[name].read_text(encoding="utf-8"))
     else:
         click.echo(aligned([["name", ""], *([key, each.name] for key, each in networks.items())]))
 

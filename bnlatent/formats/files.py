@@ -8,7 +8,14 @@ from typing import Any
 from bnlatent.network.network import Network, require_network
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError, about, listing, suggestion
-from bnlatent.support.files import PathLike, decoded, read_bytes, suffix_of, write_bytes
+from bnlatent.support.files import (
+    PathLike,
+    decoded,
+    read_bytes,
+    require_path,
+    suffix_of,
+    write_bytes,
+)
 
 _WRITERS = {
     **dict.fromkeys([".yaml", ".yml"], "yaml_file"),
@@ -56,7 +63,8 @@ def load_listing_problems(path: PathLike, encoding: str, problems: list[str] | N
                 )
             network = _module(_XML_ROOTS[root.tag]).read(root, problems)
         else:
-            text = decoded(content, encoding).replace("\r\n", "\n").replace("\r", "\n")
+            text = decoded(content, encoding, "bnlatent convert --encoding")
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
             if sum(map(text.count, ",\n{[(")) > 2 * limits.TABLE_CELLS:
                 raise BnlatentError(f"it passes the limit of {limits.TABLE_CELLS:,} cells.")
             network = _module(_TEXT_SUFFIXES.get(suffix_of(path)) or _guess(text)).read(
@@ -83,8 +91,9 @@ def save(network: Network, path: PathLike, like: PathLike | None = None) -> None
     like: a GeNIe file of the same structure, whose names, comments and layout are to be kept.
     """
     require_network(network)
+    require_path(path)
     with about(path):
-        content = _module(writer_for(path)).write(network).encode()
+        content = written(network, path)
         if like is not None:
             if not suffix_of(path) == suffix_of(like) == ".xdsl":
                 raise BnlatentError(
@@ -95,6 +104,15 @@ def save(network: Network, path: PathLike, like: PathLike | None = None) -> None
         if len(content) > limits.FILE_BYTES:
             raise BnlatentError(f"it would pass the limit of {limits.FILE_BYTES >> 20} MB.")
     write_bytes(path, content)
+
+
+def written(network: Network, path: PathLike) -> bytes:
+    """The network in the format that the path's suffix names."""
+    try:
+        return bytes(_module(writer_for(path)).write(network).encode())
+    except UnicodeEncodeError as error:
+        letter = error.object[error.start]
+        raise BnlatentError(f"a name holds {letter!r}, which is no character. Rename it.") from None
 
 
 def writer_for(path: PathLike) -> str:
@@ -114,6 +132,7 @@ def example_files() -> dict[str, Path]:
 def example(name: str) -> Network:
     """One of the networks that `bnlatent examples` lists."""
     files = example_files()
-    if name not in files:
-        raise BnlatentError(f"There is no example {name!r}. {suggestion(name, files, 'examples')}")
+    if not isinstance(name, str) or name not in files:
+        hint = suggestion(name, files, "examples")
+        raise BnlatentError(f"There is no example {name!r}. {hint}")
     return load(files[name])
