@@ -56,9 +56,10 @@ def _is_as_we_write(path: Path, content: bytes) -> bool:
         return genie.author(safe_xml.root_of(content)) == genie.AUTHOR
     with warnings.catch_warnings(action="ignore"):
         again = files.written(files.load(path), path)
-    return _words(content) == _words(again)
+    return _without_fractions(content) == _without_fractions(again)
 
 
-def _words(content: bytes) -> list[bytes]:
-    """Reading normalises rows, which can change a last digit and so where a line breaks."""
-    return _NUMBER.sub(b"0.0", content).split()
+def _without_fractions(content: bytes) -> list[bytes]:
+    """Reading normalises rows, which can change a last digit and so where a long list wraps."""
+    unwrapped = re.sub(rb",\s+", b", ", content)
+    return _NUMBER.sub(b"0.0", unwrapped).splitlines()
