@@ -1,5 +1,6 @@
 """Whether intervals and tests keep their promises, in seeded simulations."""
 
+import itertools
 import sys
 
 import numpy as np
@@ -9,6 +10,8 @@ from timing import show
 import bnlatent as bl
 
 ITEMS = 6
+METHODS = {"information": 300, "bootstrap": 100}
+"""With the number of data sets for each."""
 
 
 def classes(planted=None, tables=True):
@@ -53,9 +56,32 @@ MIXED = bl.Network.from_dict(
 
 
 def covered(intervals, truth):
+    """How many cells are estimated, how many of them have an interval, and how many cover."""
     values = np.concatenate([truth.values(*block.id).ravel() for block in truth.blocks()])
     inside = (intervals["lower"] <= values) & (values <= intervals["upper"])
-    return inside[intervals["standard_error"] > 0].mean()
+    is_estimated = ~intervals["note"].str.contains("fixed")
+    has_interval = is_estimated & intervals["lower"].notna()
+    return np.array([is_estimated.sum(), has_interval.sum(), inside[has_interval].sum()])
+
+
+def rare_events():
+    """Fully observed, with chances that small samples often estimate as 0 or 1."""
+    rows = {0: [0.98, 0.02], 1: [0.03, 0.97]}
+    nodes = {
+        "ill": {"states": 2, "table": [0.7, 0.3]},
+        "test": {"states": 2, "parents": ["ill"], "table": rows},
+        "grade": {"states": 3, "table": [0.9, 0.085, 0.015]},
+    }
+    return bl.Network.from_dict({"nodes": nodes})
+
+
+def accurate_tests():
+    """No gold standard, and four tests that seldom err."""
+    nodes = {"ill": {"hidden": True, "states": 2, "table": [0.7, 0.3]}}
+    for test, (false, missed) in enumerate([(0.01, 0.2), (0.02, 0.1), (0.05, 0.03), (0.1, 0.02)]):
+        table = {0: [1 - false, false], 1: [missed, 1 - missed]}
+        nodes[f"t{test}"] = {"states": 2, "parents": ["ill"], "table": table}
+    return bl.Network.from_dict({"nodes": nodes})
 
 
 def clustered(seed):
@@ -69,28 +95,50 @@ def clustered(seed):
     return pd.DataFrame(columns).astype(int).assign(home=home, w=rng.gamma(3, 100, len(home)))
 
 
-def coverage():
-    def fitted(truth, rows, seed, **options):
-        return bl.fit(truth, bl.sample(truth, rows, seed, 0.1, **options), starts=1, **reading)
+def coverage_row(title, method, truth, fits, **options):
+    totals, count = np.zeros(3), 0
+    for count, fit in enumerate(fits, 1):
+        source = bl.bootstrap(fit, seed=count) if method == "bootstrap" else fit
+        totals += covered(source.intervals(**options), truth)
+    return [title, method, count, 100 * totals[1] / totals[0], 100 * totals[2] / totals[1]]
 
+
+def simulated(truth, rows, data_sets, steps=None, prior=0):
+    for seed in range(data_sets):
+        data = bl.sample(truth, rows, seed, 0.1, steps=steps)
+        yield bl.fit(truth, data, starts=1, sequence="sequence" if steps else None, prior=prior)
+
+
+COVERAGE = ["model", "method", "data sets", "% with an interval", "% covered"]
+
+
+def coverage():
     rows = []
-    for title, truth, size, options in [
-        ("heart", bl.example("heart-truth"), 3000, {}),
-        ("latent classes", classes(), 1000, {}),
-        ("logit, Gaussian and Poisson", MIXED, 1000, {}),
-        ("Poisson HMM", bl.example("poisson-hmm"), 200, {"steps": 10}),
+    for title, truth, size, steps in [
+        ("heart", bl.example("heart-truth"), 3000, None),
+        ("latent classes", classes(), 1000, None),
+        ("logit, Gaussian and Poisson", MIXED, 1000, None),
+        ("Poisson HMM", bl.example("poisson-hmm"), 200, 10),
     ]:
-        reading = {"sequence": "sequence"} if options else {}
-        shares = [covered(fitted(truth, size, s, **options).intervals(), truth) for s in range(500)]
-        rows.append([title, "information", 500, 100 * float(np.mean(shares))])
-    reading, truth = {}, classes()
+        rows.append(coverage_row(title, "information", truth, simulated(truth, size, 500, steps)))
+    truth = classes()
     fits = (bl.fit(truth, clustered(s), "w", sampling_weights=True, starts=1) for s in range(500))
-    shares = [covered(fit.intervals(cluster="home"), truth) for fit in fits]
-    rows.append(["weighted households", "robust", 500, 100 * float(np.mean(shares))])
-    fits = (fitted(truth, 1000, seed) for seed in range(200))
-    shares = [covered(bl.bootstrap(f, seed=s).intervals(), truth) for s, f in enumerate(fits)]
-    rows.append(["latent classes", "bootstrap", 200, 100 * float(np.mean(shares))])
-    show("95% intervals", ["model", "method", "data sets", "% covered"], rows, 1)
+    rows.append(coverage_row("weighted households", "robust", truth, fits, cluster="home"))
+    rows.append(coverage_row("latent classes", "bootstrap", truth, simulated(truth, 1000, 100)))
+    show("95% intervals", COVERAGE, rows, 1)
+
+
+def hard_coverage():
+    rows = []
+    for title, truth, size in [
+        ("latent classes, 150 rows", classes(), 150),
+        ("rare events, 80 rows", rare_events(), 80),
+        ("accurate tests, 250 rows", accurate_tests(), 250),
+    ]:
+        for prior, (method, data_sets) in itertools.product((0, 0.5), METHODS.items()):
+            fits = simulated(truth, size, data_sets, prior=prior)
+            rows.append(coverage_row(f"{title}, prior {prior}", method, truth, fits))
+    show("95% intervals in small samples and near a boundary", COVERAGE, rows, 1)
 
 
 def residuals():
@@ -120,6 +168,6 @@ def ratio_test():
 
 
 if __name__ == "__main__":
-    for part in (coverage, residuals, ratio_test):
+    for part in (coverage, hard_coverage, residuals, ratio_test):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()

@@ -48,7 +48,7 @@ def informed(name, kind):
         ),
         "max": ({"max": in_last_row(block, cap)}, lambda found: found[-1, at] <= cap[at] + 1e-12),
         "prior": ({"prior": 1e7}, lambda found: np.allclose(found, 1 / table.shape[1], atol=1e-3)),
-        "confidence": ({"confidence": 1e7}, lambda found: np.allclose(found, table, atol=2e-3)),
+        "confidence": ({"confidence": 1e8}, lambda found: np.allclose(found, table, atol=2e-3)),
     }[kind]
     return CASES[name].network(**keys), lambda fit: holds(fit.network.values("y"))
 

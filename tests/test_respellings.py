@@ -136,13 +136,13 @@ def test_sums_and_means_under_any_label(tmp_path, name, statistic, label):
 
 
 def test_a_last_row_in_a_frame_and_one_with_an_id(tmp_path):
-    net, data = network(x={"family": "poisson"}), pd.DataFrame({"x": [0, 1, 0, 1, 1, 3]})
-    with pytest.raises(bl.BnlatentError, match="row 5 looks like a row of totals"):
+    net, data = network(x={"family": "poisson"}), pd.DataFrame({"x": [0, 1] * 7 + [7]})
+    with pytest.raises(bl.BnlatentError, match="row 14 looks like a row of totals"):
         bl.fit(net, data)
-    data.assign(day=range(6), rating=[*["good"] * 5, "average"]).to_csv(
+    data.assign(day=range(15), rating=[*["good"] * 14, "average"]).to_csv(
         tmp_path / "d.csv", index=False
     )
-    assert bl.fit(net, bl.read_data(tmp_path / "d.csv", net)).n == 6
+    assert bl.fit(net, bl.read_data(tmp_path / "d.csv", net)).n == 15
 
 
 def test_measurements_with_one_label_are_not_states(tmp_path):

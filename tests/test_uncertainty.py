@@ -1,11 +1,14 @@
 """Standard errors and the bootstrap."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from cases import latent_classes, network
 from family_kit import CASES
 from numpy.testing import assert_allclose
+from scipy import stats
 from test_reference import hui_walter
 
 import bnlatent as bl
@@ -170,7 +173,9 @@ def test_a_boundary_gets_a_profile_interval_and_no_false_certainty():
     fit = bl.fit(network(a={"states": 2}), pd.DataFrame({"a": [0] * 100}))
     end = 1 - np.exp(-(1.96**2) / 2 / 100)
     assert_allclose(fit.intervals()[["lower", "upper"]], [[1 - end, 1], [0, end]], atol=3e-4)
-    assert bl.bootstrap(fit, 20).query("a")["lower"].isna().all()
+    drawn = bl.bootstrap(fit, 1000).query("a").loc["1"]
+    assert drawn["lower"] < 1e-9
+    assert drawn["upper"] == pytest.approx(stats.beta.ppf(0.975, 0.5, 100.5), rel=0.2)
 
 
 def test_a_profile_interval_is_where_a_bounded_fit_loses_enough(published):
@@ -208,3 +213,64 @@ def test_scores_by_unit_and_by_direction_agree(name, monkeypatch):
         monkeypatch.setattr(information, "_UNIT_SECONDS", cost)
         found.append(fit.intervals(cluster=data.index % 70)["standard_error"])
     assert_allclose(*found, rtol=1e-3)
+
+
+def test_draws_carry_the_uncertainty_of_each_kind_of_prior():
+    known = {"confidence": 50}
+    net = network(
+        a={"states": 2, "prior": [45, 5]},
+        n={"family": "poisson", "table": 4, **known},
+        x={"family": "gaussian", "table": [0, 9], **known},
+    )
+    data = pd.DataFrame({"a": [0, 1], "n": [3, 5], "x": [-3.0, 3.0]})
+    draws = bl.bootstrap(bl.fit(net, data), 500)
+    found = [draws.standard_errors(name).iloc[0, 0] for name in "anx"]
+    assert_allclose(found, [stats.beta.std(46, 6), (4 / 52) ** 0.5, (9 / 52) ** 0.5], rtol=0.12)
+
+
+def test_a_count_is_that_many_cases_in_robust_errors(truth):
+    rows = bl.sample(truth, 2000)
+    table = rows.value_counts().rename("n").reset_index()
+    plain, counted = bl.fit(truth, rows), bl.fit(truth, table, "n")
+    expected = plain.standard_errors("fatigue", robust=True)
+    assert_allclose(counted.standard_errors("fatigue", robust=True), expected, rtol=1e-3)
+    assert_allclose(
+        bl.bootstrap(counted, robust=True).standard_errors("fatigue"), expected, rtol=0.2
+    )
+
+
+def test_what_data_cannot_determine_gets_no_bootstrap_interval():
+    net = latent_classes("ab", 2, states=2)
+    fit = bl.fit(net, pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}), [40, 10, 10, 40])
+    with pytest.warns(bl.BnlatentWarning, match="not identified"):
+        draws = bl.bootstrap(fit, 20)
+    assert draws.intervals("c")["lower"].isna().all() and draws.query("c")["lower"].isna().all()
+    assert draws.query("a", {"b": 1})["lower"].notna().all()
+
+
+@pytest.mark.parametrize(("origin", "unit"), [(2015, 1), (0, 1e-6), (1.7e9, 86_400 * 30)])
+@pytest.mark.parametrize("robust", [False, True])
+def test_a_logit_does_not_depend_on_an_inputs_origin_or_unit(origin, unit, robust):
+    rng = np.random.default_rng(0)
+    t = rng.normal(0, 2, 1500).round()
+    members = rng.logistic(size=1500) < t / 2 - t**2 / 10
+    items = pd.DataFrame(rng.random((1500, 3)) < 0.15 + 0.7 * members[:, None], columns=[*"abd"])
+    number, child = {"input": True, "numeric": True}, {"parents": ["c"]}
+    hidden = {"hidden": True, "states": 2, "family": "logit", "parents": ["t", "t2"]}
+    net = network(t=number, t2=number, c=hidden, a=child, b=child, d=child)
+    plain, moved = (bl.fit(net, items.assign(t=u, t2=u**2)) for u in (t, origin + unit * t))
+    assert moved.log_likelihood == pytest.approx(plain.log_likelihood, abs=1e-5)
+    assert not moved.findings
+    curves = (
+        fit.intervals("c", robust=robust).iloc[-1, :2].astype(float) for fit in (moved, plain)
+    )
+    assert_allclose(next(curves) * unit**2, next(curves), rtol=2e-3)
+
+
+def test_a_pickled_fit_holds_no_unused_column(truth, patients):
+    data = patients.assign(name="Secret name", ward=np.arange(len(patients)) % 40)
+    fit = bl.fit(truth, data.set_axis([f"Secret {number}" for number in data.index]))
+    pickled = pickle.dumps(fit)
+    assert b"Secret" not in pickled
+    found = pickle.loads(pickled).standard_errors("fatigue", cluster=data["ward"].to_numpy())
+    assert_allclose(found, fit.standard_errors("fatigue", cluster="ward"))

@@ -66,7 +66,7 @@ def compare(
 
 
 def by_name(networks: Sequence[Network] | Mapping[str, Network]) -> dict[str, Network]:
-    if isinstance(networks, Network) or not networks:
+    if not isinstance(networks, Sequence | Mapping) or not networks:
         raise BnlatentError("compare takes a list of networks, such as [direct, hidden].")
     for network in networks.values() if isinstance(networks, Mapping) else networks:
         require_network(network)

@@ -111,7 +111,7 @@ def intervals(
         lower, upper = (
             np.where(
                 np.isnan(ends),
-                _moved(block, sign * width * errors),
+                _end(block, errors, sign * width, fit.options.prior),
                 pick(ends, fit.network.values(*block.id)),
             )
             for sign, pick in ((-1, np.minimum), (1, np.maximum))
@@ -121,9 +121,18 @@ def intervals(
     return by_cell(found)
 
 
-def _moved(block: Block, distances: Floats) -> Floats:
+def _end(block: Block, errors: Floats, deviate: float, prior: float) -> Floats:
+    counts = block.knowledge.prior
+    has_prior = np.asarray(prior > 0 if counts is None else counts.any(axis=1, keepdims=True))
+    ends = _moved(block, errors, deviate)
+    if block.family.holds_probabilities and has_prior.any():
+        return np.where(has_prior, _beta_end(block, errors, deviate), ends)
+    return ends
+
+
+def _moved(block: Block, errors: Floats, deviate: float) -> Floats:
     """The estimates moved on the scale of log-odds or logarithms, where they cannot overstep."""
-    table, family = block.table, block.family
+    table, family, distances = block.table, block.family, deviate * errors
     assert table is not None
     moved, positive = table + distances, family.positive_columns(block.shape)
     with np.errstate(all="ignore"):
@@ -132,6 +141,21 @@ def _moved(block: Block, distances: Floats) -> Floats:
         else:
             moved[:, positive] = (table * np.exp(distances / table))[:, positive]
     return np.asarray(np.clip(np.where(distances == 0, table, moved), *block.knowledge[:2]))
+
+
+def _beta_end(block: Block, errors: Floats, deviate: float) -> Floats:
+    """The quantile of the beta distribution that has each estimate's mean and error.
+
+    A prior pulls a small chance upwards, and log-odds would then leave too little room below it.
+    """
+    from scipy.special import betaincinv
+
+    table = block.table
+    assert table is not None
+    with np.errstate(all="ignore"):
+        cases = table * (1 - table) / errors**2
+        ends = betaincinv(table * cases, (1 - table) * cases, NormalDist().cdf(deviate))
+    return np.asarray(np.clip(np.where(errors == 0, table, ends), *block.knowledge[:2]))
 
 
 def require_level(level: float) -> None:

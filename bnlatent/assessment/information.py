@@ -84,7 +84,7 @@ class Information:
         """A move times the information that complete data would hold."""
         step, is_probability = self._step, self._model.space.is_probability
         in_roots = chart.weighed(step, move) if not is_probability.all() else 0
-        shares = move * step.reach / np.maximum(step.theta, 1e-300)
+        shares = move * step.reach / np.where(is_probability, np.maximum(step.theta, 1e-300), 1)
         return self._tangents.along(np.where(is_probability, shares, in_roots))
 
     def _slopes(self, theta: Floats) -> Floats:

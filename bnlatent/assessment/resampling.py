@@ -1,14 +1,15 @@
 """The bootstrap: the network fitted again to many resamples of its data."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnlatent.assessment.estimates import blocks_of, by_cell, require_level
+from bnlatent.assessment.estimates import NOTES, blocks_of, by_cell, require_level
 from bnlatent.assessment.identification import identify_fit
+from bnlatent.assessment.information import Status
 from bnlatent.assessment.sampling_design import Units, units_of
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.rows import Rows
@@ -18,8 +19,8 @@ from bnlatent.learning.monitor import monitoring
 from bnlatent.learning.refitting import refitted
 from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.network.network import Network
-from bnlatent.network.node import Block, labelled
-from bnlatent.support.arrays import Floats
+from bnlatent.network.node import Block, BlockId, labelled
+from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import BnlatentError, listing, require_whole, warn
 
 _FEWEST_SEQUENCES = 20
@@ -34,6 +35,9 @@ class Bootstrap:
     networks: list[Network]
     """One for each draw, with its hidden states named like those of `network`."""
 
+    undetermined: Mapping[BlockId, Bools] = field(default_factory=dict, repr=False)
+    """The cells in which other values fit exactly as well, so that draws say nothing of them."""
+
     def _tables(self, block: Block) -> Floats:
         return np.array([each.values(*block.id) for each in self.networks])
 
@@ -42,18 +46,29 @@ class Bootstrap:
         key = self.network.table_key(node, initial)
         block = self.network.block(node, key)
         errors = np.where(block.knowledge.free, self._tables(block).std(axis=0, ddof=1), 0)
+        errors = np.where(self.undetermined.get(block.id, False), np.nan, errors)
         return labelled(errors, block.family, self.network.shape(node, key), node)
 
     def intervals(self, node: str | None = None, level: float = 0.95) -> pd.DataFrame:
         """A row for each cell of a node's table, or of all, with its percentile interval."""
         blocks = blocks_of(self.network, node)
-        return by_cell({b: _spread(self._tables(b), b.table, level) for b in blocks})
+        return by_cell(
+            {
+                b: _spread(self._tables(b), b.table, level, self.undetermined.get(b.id, False))
+                for b in blocks
+            }
+        )
 
     def interval(self, statistic: Callable[[Network], Any], level: float = 0.95) -> pd.DataFrame:
         """The same for any function of a network that gives a number, a Series or a frame."""
+        return self._interval(statistic, level, is_undetermined=bool(self.undetermined))
+
+    def _interval(
+        self, statistic: Callable[[Network], Any], level: float, is_undetermined: bool
+    ) -> pd.DataFrame:
         estimate = _as_series(statistic(self.network))
         draws = [_as_series(statistic(each)).reindex(estimate.index) for each in self.networks]
-        spread = _spread(np.array(draws), estimate.to_numpy(), level)
+        spread = _spread(np.array(draws), estimate.to_numpy(), level, is_undetermined)
         return pd.DataFrame({"estimate": estimate, **spread})
 
     def query(
@@ -68,7 +83,10 @@ class Bootstrap:
             except BnlatentError:  # the evidence is impossible in this draw
                 return pd.Series(np.nan, network.states(node))
 
-        return self.interval(answer, level)
+        # All the fits that are equally good agree on what can be observed.
+        around = {name for owner, _ in self.undetermined for name in self.network[owner].around}
+        unknown = around.intersection(self.network.hidden)
+        return self._interval(answer, level, not unknown.isdisjoint([node, *(evidence or ())]))
 
     def __repr__(self) -> str:
         return f"<Bootstrap: {len(self.networks):,} draws>"
@@ -81,7 +99,7 @@ def _as_series(value: Any) -> "pd.Series[float]":
         raise BnlatentError("The function must give a number, a Series or a frame.") from None
 
 
-def _spread(draws: Floats, estimate: Any, level: float) -> dict[str, Floats]:
+def _spread(draws: Floats, estimate: Any, level: float, is_undetermined: Any) -> dict[str, Floats]:
     require_level(level)
     is_defined = ~np.isnan(draws).reshape(len(draws), -1).any(axis=1)
     if is_defined.sum() < 2:
@@ -100,8 +118,14 @@ def _spread(draws: Floats, estimate: Any, level: float) -> dict[str, Floats]:
         "lower": lower,
         "upper": upper,
     }
-    figures = {name: np.where(is_still, np.nan, values) for name, values in figures.items()}
-    return figures | {"note": np.where(is_still, _STILL_NOTE, "").astype(object)}
+    figures = {
+        name: np.where(is_still | is_undetermined, np.nan, values)
+        for name, values in figures.items()
+    }
+    notes = np.where(
+        is_undetermined, NOTES[Status.UNDETERMINED], np.where(is_still, _STILL_NOTE, "")
+    )
+    return figures | {"note": notes.astype(object)}
 
 
 def bootstrap(
@@ -113,10 +137,12 @@ def bootstrap(
     """
     require_exact_fit(fit, "a bootstrap")
     require_whole("draws", draws, 2)
-    if (found := identify_fit(fit, cheaply=True)) and not found.identified:
+    found = None if fit.has_prior else identify_fit(fit, cheaply=True)
+    undetermined = found.cells if found else {}
+    if found and undetermined:
         warn(
-            f"The model is not identified, so intervals for {listing(found.undetermined)}, and for "
-            "queries of hidden nodes, say only how the optimum that was found would shift."
+            f"The model is not identified, so {listing(found.undetermined)}, and what is worked "
+            "out from them, get no intervals. Fix some cells, or give them a prior."
         )
     rng = generator(seed)
     samples = _resamples(fit, units_of(fit, robust, cluster), rng)
@@ -125,7 +151,9 @@ def bootstrap(
             refitted(fit.constrained, next(samples), fit.options.prior, monitor, rng)
             for _ in range(draws)
         ]
-    return Bootstrap(fit.network, [network.with_held_zeros({}) for network, _ in fits])
+    return Bootstrap(
+        fit.network, [network.with_held_zeros({}) for network, _ in fits], undetermined
+    )
 
 
 def _resamples(fit: Fit, units: Units | None, rng: np.random.Generator) -> Iterator[Rows]:

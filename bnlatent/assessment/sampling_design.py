@@ -11,7 +11,7 @@ from bnlatent.data.ids import ids_of
 from bnlatent.data.weights import given_by_row
 from bnlatent.learning.result import Fit
 from bnlatent.support.arrays import Floats, Ints
-from bnlatent.support.errors import BnlatentError
+from bnlatent.support.errors import BnlatentError, require_flag
 
 _AS_ARRAY = "A pickled fit keeps only the columns that it used; give any other as an array."
 
@@ -25,6 +25,7 @@ class Units(NamedTuple):
 
 def units_of(fit: Fit, robust: bool | None, cluster: Any) -> Units | None:
     """None where errors come from the model alone."""
+    require_flag("robust", False if robust is None else robust)
     rows, is_survey = fit.rows, fit.options.sampling_weights
     if cluster is not None:
         numbers = _clusters(fit, cluster)

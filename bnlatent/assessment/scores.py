@@ -11,7 +11,7 @@ import pandas as pd
 
 from bnlatent.data.coding import Coded, code, marked_where_present
 from bnlatent.data.description import Description
-from bnlatent.data.footers import refuse_footers
+from bnlatent.data.footers import refuse_last_row
 from bnlatent.data.frames import as_frame
 from bnlatent.data.rows import Rows
 from bnlatent.inference.sampling import generator
@@ -66,7 +66,7 @@ def coded_alike(
     for name, network in networks.items():
         with about(name):
             coded[name] = code(network, frame, description, is_rival=is_rival)
-            refuse_footers(network, coded[name].columns, rows=1)
+            refuse_last_row(network, coded[name].columns)
     return coded
 
 
@@ -159,6 +159,7 @@ def _total(network: Network, rows: Rows) -> float:
 def fold_weights(rows: Rows, folds: int, rng: np.random.Generator) -> list[Floats]:
     """Whole weights are counts of cases, which go to folds one by one. Others keep a row whole."""
     weights = rows.case_weights
+    folds = min(folds, max(math.ceil(weights.sum()), len(weights)))
     if weights.max() > 1 and rows.has_counts:
         return list(rng.multinomial(weights.astype(np.int64), [1 / folds] * folds).T.astype(float))
     fold = rng.permutation(len(weights)) % folds

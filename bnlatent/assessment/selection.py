@@ -13,7 +13,7 @@ from bnlatent.assessment.scores import cross_validated
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.coding import code
 from bnlatent.data.description import Weights, described, takes_data
-from bnlatent.data.footers import refuse_footers
+from bnlatent.data.footers import refuse_last_row
 from bnlatent.inference.sampling import generator
 from bnlatent.inference.scoring import posteriors
 from bnlatent.learning.findings import EMPTY_STATE, EQUAL_STATES
@@ -85,7 +85,7 @@ def select(
     given = described(weights=weights, **description)
     options = Options(seed, starts, prior=prior, sampling_weights=bool(given.sampling_weights))
     coded = code(network, data, given)
-    refuse_footers(network, coded.columns, rows=1)
+    refuse_last_row(network, coded.columns)
     networks = {int(k): coded.network.with_states(node, k) for k in sorted(set(counts))}
     table, smaller = [], None
     with monitoring(shown=True, interruptible=False) as monitor:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnlatent.support.errors import BnlatentError, suggestion
+from bnlatent.support.errors import BnlatentError, require_flag, suggestion
 from bnlatent.support.spelling import text_of
 
 Weights: TypeAlias = str | ArrayLike | None
@@ -129,9 +129,10 @@ def as_names(names: Names | None) -> list[str]:
 
 
 def _flag(option: str, value: object) -> bool | None:
-    if value is not None and not isinstance(value, bool | np.bool_):
-        raise BnlatentError(f"{option} must be True or False, not {value!r:.40}.")
-    return None if value is None else bool(value)
+    if value is None:
+        return None
+    require_flag(option, value)
+    return bool(value)
 
 
 def _column_name(option: str, value: object) -> str:
@@ -162,7 +163,7 @@ def _codes(missing: Missing) -> Missing:
 def _check(description: Description) -> None:
     if description.sampling_weights and description.weights is None:
         raise BnlatentError("Sampling weights need a column. Name it in weights= (--weights).")
-    if description.decimal not in (None, ".", ","):
+    if str(description.decimal) not in ("None", ".", ","):
         raise BnlatentError(f"decimal must be '.' or ',', not {description.decimal!r}.")
     needs_time = description.step is not None and str(description.step) != "row"
     if needs_time and description.time is None:

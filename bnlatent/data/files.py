@@ -113,7 +113,9 @@ def read_cells(
                 frame = read_workbook(content, names, sheet)
             else:
                 frame = read_delimited(
-                    decoded(content, encoding or "utf-8").encode(), names, description.decimal
+                    decoded(content, "utf-8" if encoding is None else str(encoding)).encode(),
+                    names,
+                    description.decimal,
                 )
             frame = _cases(footers.without_repeated_headers(frame), network, description)
         _warn_of_idle_codes(described_columns(network, frame, description), network, path)

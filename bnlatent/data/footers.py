@@ -23,6 +23,7 @@ _TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 _COINCIDENCE = 1e-3
 """An unlabelled row is refused if a true case would match the sums or means less often."""
 _FEWEST_WORDS_IN_A_NOTE = 3
+_FEWEST_ROWS_OF_A_SHEET = 12  # among fewer, 1, 2, 3, 6 is likelier than a total
 
 
 def are_empty(frame: pd.DataFrame) -> Bools:
@@ -76,6 +77,12 @@ def without_spacers(columns: Columns) -> pd.DataFrame:
 def _are_blank(column: "pd.Series[Any]") -> Bools:
     texts = column.astype(TEXT).fillna("").str.strip().str.lower()
     return texts.isin(BLANK_WORDS).to_numpy(bool)
+
+
+def refuse_last_row(network: Network, columns: Columns) -> None:
+    """For a frame, which may have been read from a sheet. Tiny ones are typed in code."""
+    if len(columns.frame) >= _FEWEST_ROWS_OF_A_SHEET:
+        refuse_footers(network, columns, rows=1)
 
 
 def refuse_footers(network: Network, columns: Columns, rows: int = _FOOT_ROWS) -> None:

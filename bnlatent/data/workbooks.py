@@ -148,4 +148,4 @@ def _with_merged_cells(frame: pd.DataFrame, areas: list[str], keys: set[str]) ->
             area[:] = value
     lines = pd.Index(np.arange(first_line, last_line + 1), name="line")
     end_of_header = max((bottom for _, top, _, bottom in bounds if top < first_line), default=0)
-    return pd.DataFrame(cells, lines, frame.columns, dtype=object)[lines > end_of_header]
+    return pd.DataFrame(cells, lines, frame.columns, dtype=object).loc[end_of_header + 1 :]

@@ -36,7 +36,7 @@ def write_frame(frame: pd.DataFrame, path: PathLike) -> None:
         _write_frame(frame, path)
     except (pa.ArrowException, UnicodeError) as error:
         raise BnlatentError(
-            f"{path}: a column has a type that this format cannot hold ({str(error):.100}). Leave "
+            f"{path}: a column has a type that this format cannot hold ({error!s:.100}). Leave "
             "the column out, or use another format."
         ) from None
 

@@ -24,6 +24,7 @@ from bnlatent.families.scored import Estimator, Observations, Scorer
 from bnlatent.support.arrays import Bools, Floats
 
 _MOST_FULL_COLUMNS = 1000
+_FAR_DEVIATIONS = 30  # ordinary states lie much closer together
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,10 @@ class Gaussian(Family):
         return lower, upper
 
     def positions(self, table: Floats, shape: Shape) -> Floats:
-        means = spread_out(table[:, : self.width])
+        means = table[:, : self.width]
+        # Far means are drawn in, or beside one of them all the others would look equal.
+        far = _FAR_DEVIATIONS * np.sqrt(np.median(table[:, self.width : 2 * self.width], axis=0))
+        means = spread_out(np.arcsinh((means - np.median(means, axis=0)) / far))
         return means if means.any() else spread_out(table[:, self.width : 2 * self.width])
 
     def generic(self, shape: Shape, rng: np.random.Generator) -> Floats:

@@ -15,7 +15,7 @@ from bnlatent.support.arrays import Bools, Floats
 if TYPE_CHECKING:
     from bnlatent.families.gaussian import Gaussian
 
-_LEAST_SHARE = 1e-10  # of a state's own variance in any direction, for Cholesky's sake
+_LEAST_SHARE = 1e-8  # of a state's own variance in any direction, for Cholesky's sake
 _UNMIXED = 1e-6  # of the floor. Where the parents are observed, only equal values can collapse
 _AT_FLOOR = 1.001
 _CASES_PER_PARAMETER = 5  # a variance from fewer cases may be small by chance
@@ -48,8 +48,15 @@ class Floor:
         """Each row's narrowest variance, in floors."""
         return self._family.least_variances(spreads, self._deviations_for(spreads))
 
-    def raised(self, spreads: Floats) -> Floats:
-        """The most likely spreads at or above the floor, given the most likely of all."""
+    def lower_to(self, spreads: Floats) -> None:
+        """So that a start which is narrower still does not make the first step a fall."""
+        self._variances = self._variances * min(float(self._heights(spreads).min()), 1.0)
+
+    def raised(self, spreads: Floats, before: Floats | None = None) -> Floats:
+        """The most likely spreads at or above the floor, given the most likely of all.
+
+        A full covariance's floor moves with its size, so a row stays as `before` if that is better.
+        """
         family = self._family
         if not family.is_full:
             return np.asarray(np.maximum(spreads, self._variances))
@@ -59,6 +66,10 @@ class Floor:
             units = deviations[:, :, None] * deviations[:, None, :]
             sizes, axes = np.linalg.eigh(family.matrices(spreads[low]) / units)
             lifted = axes * np.maximum(sizes, 1)[:, None, :] @ axes.swapaxes(1, 2)
+            if before is not None:
+                wanted, old = (family.matrices(each[low]) / units for each in (spreads, before))
+                is_worse = _misfit(lifted, wanted) > _misfit(old, wanted)
+                lifted[is_worse] = old[is_worse]
             spreads = spreads.copy()
             spreads[low] = family.spreads(lifted * units)
         return spreads
@@ -75,6 +86,7 @@ class Floor:
         is_small = suspects & (cases < enough) & (self._is_mixture and not family.shared_covariance)
         if not is_floored.any() and not is_small.any():
             return Collapse(is_floored, 0.0)
+        spreads = self.raised(spreads)
         least = family.least_variances(spreads, self._deviations)
         sound = np.flatnonzero(~is_floored & (cases > 0))
         sound = sound[np.argsort(least[sound])]
@@ -85,3 +97,9 @@ class Floor:
         narrowness = np.log(np.maximum(typical / np.maximum(directions, 1e-300), 1)).sum(axis=1) / 2
         unearned = np.minimum(cases[rows], enough) * narrowness + _DOUBT_PER_CASE * cases[rows]
         return Collapse(rows, float(unearned.sum()))
+
+
+def _misfit(covariances: Floats, scatters: Floats) -> Floats:
+    """Minus twice the mean log-likelihood, up to a constant."""
+    traces = np.linalg.solve(covariances, scatters).trace(axis1=1, axis2=2)
+    return np.asarray(np.linalg.slogdet(covariances)[1] + traces)

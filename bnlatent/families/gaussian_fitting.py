@@ -78,6 +78,9 @@ class Moments(Estimator):
         """Products of columns, laid out as the variances and covariances are."""
         return np.asarray(left[:, self._left] * right[:, self._right])
 
+    def admit(self, table: Floats) -> None:
+        self._floor.lower_to(table[:, self._family.width :])
+
     def start(self, rng: np.random.Generator | None) -> Floats:
         """Means at rows of the data that lie apart, as k-means++ picks them."""
         width, table = self._family.width, self.scale.copy()
@@ -104,7 +107,8 @@ class Moments(Estimator):
             statistics + confidence * np.hstack([apart, products, np.ones((len(table), 1))])
         )
 
-    def update(self, table: Floats, statistics: Floats) -> Update:
+    def _most_likely(self, table: Floats, statistics: Floats) -> Floats:
+        """The table that the statistics ask for, within its bounds but without a floor."""
         family, width, (lower, upper) = self._family, self._family.width, self.knowledge[:2]
         sums, products, cases = np.hsplit(self.with_prior(table, statistics), [width, -1])
         is_reached, cases = cases > UNREACHED, np.maximum(cases, UNREACHED)
@@ -115,10 +119,15 @@ class Moments(Estimator):
         if family.shared_covariance:
             products = np.broadcast_to(products.sum(axis=0), products.shape)
             is_reached, cases = np.asarray(is_reached.any()), cases.sum(keepdims=True)
-        spreads = self._floor.raised(np.where(is_reached, products / cases, table[:, width:]))
-        following = np.clip(np.hstack([means, spreads]), lower, upper)
-        collapse = self._collapse(following, statistics)
-        return Update(following, statistics[:, -1], self._log_prior(table), collapse.discount)
+        spreads = np.where(is_reached, products / cases, table[:, width:])
+        return np.asarray(np.clip(np.hstack([means, spreads]), lower, upper))
+
+    def update(self, table: Floats, statistics: Floats) -> Update:
+        following, width = self._most_likely(table, statistics), self._family.width
+        discount = self._collapse(following, statistics).discount
+        following[:, width:] = self._floor.raised(following[:, width:], table[:, width:])
+        following = np.clip(following, *self.knowledge[:2])
+        return Update(following, statistics[:, -1], self._log_prior(table), discount)
 
     def _collapse(self, table: Floats, statistics: Floats) -> Collapse:
         width, cases = self._family.width, statistics[:, -1]
@@ -176,7 +185,9 @@ class Moments(Estimator):
         return np.asarray(np.hstack([means, rest]) * (self.scale if undo else weights / self.scale))
 
     def findings(self, table: Floats, statistics: Floats) -> Iterator[str]:
-        if collapsed := int(self._collapse(table, statistics).rows.sum()):
+        if collapsed := int(
+            self._collapse(self._most_likely(table, statistics), statistics).rows.sum()
+        ):
             yield (
                 f"{COLLAPSED} in {collapsed} of its {len(table)} rows: the variance has shrunk "
                 "onto a few points, one repeated value or a line. The likelihood then depends on "

@@ -84,6 +84,9 @@ class Estimator:
     """Where the table's rows are badly conditioned: each row of this is a better direction, as a
     mix of them. The scorers must be given it too."""
 
+    def admit(self, table: Floats) -> None:
+        """Make room for a table that the user gave, where a guard would keep it out."""
+
     def start(self, rng: np.random.Generator | None) -> Floats:
         """A random table in the range of the data; without `rng`, one that fits it as a whole."""
         raise NotImplementedError

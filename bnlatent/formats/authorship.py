@@ -4,7 +4,7 @@ import re
 import warnings
 from pathlib import Path
 
-from bnlatent.formats import files, genie, safe_xml
+from bnlatent.formats import files, genie, genie_updating, safe_xml
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError
 from bnlatent.support.files import PathLike, read_bytes, suffix_of
@@ -53,7 +53,8 @@ def _is_typed_network(path: Path) -> bool:
 def _is_as_we_write(path: Path, content: bytes) -> bool:
     """Whether saving the network again would lose nothing: no comment, range or layout."""
     if suffix_of(path) == ".xdsl":  # `like=` keeps GeNIe's layout, so the signature must tell
-        return genie.author(safe_xml.root_of(content)) == genie.AUTHOR
+        is_signed = genie_updating.SIGNATURE.encode() in content
+        return is_signed or genie.author(safe_xml.root_of(content)) == genie.AUTHOR
     with warnings.catch_warnings(action="ignore"):
         again = files.written(files.load(path), path)
     return _without_fractions(content) == _without_fractions(again)

@@ -9,6 +9,8 @@ from bnlatent.formats.genie import AUTHOR
 from bnlatent.network.network import Network
 from bnlatent.support.errors import BnlatentError
 
+SIGNATURE = " Numbers written by bnlatent "
+"""A comment, which GeNIe drops when a person saves the file there."""
 _NUMBERS = ("probabilities", "resultingstates", "strengths", "parameters")
 
 
@@ -46,13 +48,8 @@ def updated(content: bytes, original: Network, network: Network, written: bytes)
 
 
 def _sign(root: ElementTree.Element) -> None:
-    """The program named in a file says in what order its numbers are, and who may replace it."""
-    genie = root.find("extensions/genie")
-    extensions = root.find("extensions")
-    if genie is not None:
-        genie.set("app", AUTHOR)
-        return
-    if extensions is None:
-        extensions = ElementTree.SubElement(root, "extensions")
-    about = {"version": "1.0", "app": AUTHOR, "name": root.get("id", "")}
-    ElementTree.SubElement(extensions, "genie", about)
+    """The numbers are now in our order, and a later result may replace them."""
+    root.insert(0, ElementTree.Comment(SIGNATURE))
+    for genie in root.iterfind("extensions/genie"):
+        if "agrum" in genie.get("app", "").lower():
+            genie.set("app", AUTHOR)

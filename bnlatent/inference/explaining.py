@@ -92,7 +92,10 @@ def surface(
 
 def _axis(cell: Cell, values: ArrayLike | None) -> Floats:
     if values is not None:
-        return np.asarray(values, float).ravel()
+        try:
+            return np.asarray(values, float).ravel()
+        except (TypeError, ValueError):
+            raise BnlatentError(f"The grid of {cell.name} must be numbers.") from None
     if not cell.block.family.holds_probabilities:
         raise BnlatentError(f"{cell.name} is no probability, so give the values of its grid.")
     return np.arange(1, 100) / 100

@@ -15,7 +15,7 @@ class Method:
     seed: int | None = 0
 
     def __post_init__(self) -> None:
-        if self.name not in METHODS:
+        if not isinstance(self.name, str) or self.name not in METHODS:
             hint = suggestion(str(self.name), METHODS, "methods")
             raise BnlatentError(f"There is no method {self.name!r}. {hint}")
         require_whole("draws", self.draws, 1)

@@ -26,7 +26,8 @@ class Cell(NamedTuple):
 
 def find_cell(network: Network, address: Sequence[Any]) -> Cell:
     """The parameter at (node, its row's keys..., its column)."""
-    node, *keys = [address] if isinstance(address, str) else [text_of(each) for each in address]
+    is_listed = isinstance(address, list | tuple) and len(address) > 0
+    node, *keys = map(text_of, address if is_listed else [address])
     block = network.block(node)
     levels = [*block.levels, Level("column", block.family.columns(block.shape))]
     if len(keys) != len(levels):

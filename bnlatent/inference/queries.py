@@ -26,7 +26,7 @@ from bnlatent.inference.methods import Method
 from bnlatent.inference.scoring import posteriors, row_log_likelihoods
 from bnlatent.network.network import Network, require_network
 from bnlatent.support.arrays import Floats
-from bnlatent.support.errors import BnlatentError, listing, require_whole
+from bnlatent.support.errors import BnlatentError, listing, require_flag, require_whole
 from bnlatent.support.spelling import text_of
 
 Result = TypeVar("Result")
@@ -131,6 +131,7 @@ def posterior(
     >>> bl.posterior(net, bl.sample(net, 100), "condition").columns.tolist()
     ['absent', 'present']
     """
+    require_flag("filtered", filtered)
     how = Method(method, draws, seed)
 
     def infer(frame: pd.DataFrame, given: Description) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Drawing rows from a network."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from bnlatent.families.scored import Observations
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Node, TableKey
 from bnlatent.support.arrays import BLANK, Bools, Floats, code_type
-from bnlatent.support.errors import BnlatentError, require_whole
+from bnlatent.support.errors import BnlatentError, require_flag, require_whole
 from bnlatent.support.machine import free_memory
 
 
@@ -56,8 +57,11 @@ def sample(
     n = n if inputs is None else len(inputs)
     require_whole("n", n, 0)
     assert n is not None
-    if not 0 <= missing <= 1:
-        raise BnlatentError(f"missing is the share of cells to blank, from 0 to 1, not {missing}.")
+    require_flag("keep_hidden", keep_hidden)
+    if not isinstance(missing, Real) or not 0 <= missing <= 1:
+        raise BnlatentError(
+            f"missing is the share of cells to blank, from 0 to 1, not {missing!r}."
+        )
     if (
         n
         * (sum(8 * len(node.columns) if node.is_numeric else 2 for node in network.declared()) + 50)

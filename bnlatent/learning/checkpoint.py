@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bnlatent.formats.authorship import refuse_typed_network
 from bnlatent.formats.files import load, save
 from bnlatent.learning.model import Model, Step
 from bnlatent.network.network import Network
@@ -41,6 +42,7 @@ class Checkpoint:
                     f"{path} is the checkpoint of a different network: node {name!r} differs. "
                     "Name another file, or delete this one to start afresh."
                 )
+            refuse_typed_network(path)
             self._earlier = {b.id: b.table for b in found.blocks() if b.table is not None}
         self._tables = dict(self._earlier)
         self._watched: dict[Model, _Watch] = {}

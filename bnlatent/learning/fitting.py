@@ -7,7 +7,7 @@ import pandas as pd
 
 from bnlatent.data.coding import Coded, code
 from bnlatent.data.description import Names, SequenceKey, Weights, described, takes_data
-from bnlatent.data.footers import refuse_footers
+from bnlatent.data.footers import refuse_last_row
 from bnlatent.data.frames import is_partitioned
 from bnlatent.data.rows import Rows
 from bnlatent.formats.files import save
@@ -20,7 +20,7 @@ from bnlatent.learning.result import Fit, Size, Source
 from bnlatent.learning.run import MAX_ITER, TOL, Options
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import Bools
-from bnlatent.support.errors import BnlatentError, listing, warn
+from bnlatent.support.errors import BnlatentError, listing, require_flag, warn
 from bnlatent.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -89,12 +89,14 @@ def fit(
     given = described(
         weights=weights, hidden=hidden, observed=observed, sequence=sequence, **description
     )
+    require_flag("progress", progress)
+    require_flag("accelerate", accelerate)
     is_survey = bool(given.sampling_weights)
     options = Options(seed, starts, accelerate, max_iter, tol, prior, is_survey, method)
     source: Coded | Partitions
     if not is_partitioned(data):
         source = code(network, data, given)
-        refuse_footers(network, source.columns, rows=1)
+        refuse_last_row(network, source.columns)
     elif method != "exact":
         raise BnlatentError(f"The {method} method needs rows in memory. Fit a sample of them.")
     else:

@@ -201,7 +201,7 @@ class _PieceFit:
     def _start(self, softening: float, is_searched: bool) -> tuple[Floats, int, int]:
         """Where the last stage begins, and the tries and hits of the search that found it."""
         if not is_searched:
-            return first_start(self.model, self.rng, self._resumed), 1, 1
+            return first_start(self.model, self.options, self.rng, self._resumed), 1, 1
         found, space = self._searched(is_watched=self._resumed is None), self.model.space
         return space.mended(space.softened(found.step.theta, softening)), found.tries, found.hits
 

@@ -32,7 +32,7 @@ def search(
 ) -> Found:
     """`resumed` is a checkpoint's theta, to start from in place of the network's tables."""
     explorer = Explorer(model, options, rng, monitor)
-    first = first_start(model, rng, resumed)
+    first = first_start(model, options, rng, resumed)
     is_given = model.has_tables or resumed is not None
     if options.starts or not explorer.groups:
         # Without hidden nodes one run is enough, unless zeros in the given tables hold it back.
@@ -41,6 +41,12 @@ def search(
         )
         starts = [first, *(model.space.start(rng) for _ in range(count - 1))]
         return explorer.best_of(explorer.each(lambda theta: explorer.run(theta).advance(), starts))
+    groups = explorer.groups
+    if all(votes.is_crowd(model, group) for group in groups):
+        # Each worker's table rests on so little that the highest optima fit noise, and label worse.
+        run = explorer.run(first).advance()
+        if run.objective > -np.inf and all(votes.keeps_names(group, run.step) for group in groups):
+            return explorer.best_of([run])
     parts = (
         clusters.cut(model) if model.step_seconds > _CUT_SECONDS and not model.approximation else []
     )
@@ -63,10 +69,13 @@ def search(
     return found._replace(histories=explorer.histories)
 
 
-def first_start(model: Model, rng: np.random.Generator, resumed: Floats | None) -> Floats:
+def first_start(
+    model: Model, options: Options, rng: np.random.Generator, resumed: Floats | None
+) -> Floats:
+    """The network's own tables, then votes, and chance for the rest. A lone run has no votes."""
     space, groups = model.space, state_groups(model.network, model.layout, model.elusive)
     first = space.start(rng)
-    if any(map(votes.has_votes, groups)):
+    if options.starts != 1 and any(map(votes.has_votes, groups)):
         first = space.mended(votes.with_votes(groups, first, space.start(None)))
     return space.with_given(first) if resumed is None else space.mended(resumed)
 

@@ -38,6 +38,8 @@ class Space:
                 self.estimators[key] = block.family.estimator(
                     block.shape, block.knowledge, seen[key]
                 )
+                if block.table is not None:
+                    self.estimators[key].admit(block.table)
                 self.scale[span] = self.estimators[key].scale.ravel()
                 self.is_probability[span] = False
         self.free: Any = self.bounds[0] < self.bounds[1]

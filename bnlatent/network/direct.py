@@ -10,7 +10,7 @@ from bnlatent.families.logit import Logit
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Node
 from bnlatent.support import limits
-from bnlatent.support.errors import BnlatentError
+from bnlatent.support.errors import BnlatentError, require_flag
 
 
 def without_hidden(network: Network, exact: bool = False) -> Network:
@@ -21,6 +21,7 @@ def without_hidden(network: Network, exact: bool = False) -> Network:
     Nodes whose parents change lose their tables, constraints and priors.
     """
     require_network(network)
+    require_flag("exact", exact)
     network.require_static("Removing hidden nodes", "Declare the direct network by hand.")
     order = sorted(network.order, key=lambda name: not network[name].input)
     place = {name: position for position, name in enumerate(order)}

@@ -19,8 +19,8 @@ from bnlatent.reporting.plots.climbing import convergence
 from bnlatent.reporting.plots.graph import graph
 from bnlatent.reporting.plots.tables import mixture_of, profiles
 from bnlatent.reporting.summary import headline, notes
-from bnlatent.support.errors import BnlatentError, listing, plural
-from bnlatent.support.files import PathLike, write_bytes
+from bnlatent.support.errors import BnlatentError, listing, plural, require_whole
+from bnlatent.support.files import PathLike, require_path, write_bytes
 
 _MOST_PICTURES = 8
 _SIGNIFICANT = 0.05
@@ -48,6 +48,9 @@ def report(
     draws: of the simulation behind the residuals; 0 leaves them out.
     """
     require_fit(fit)
+    require_whole("draws", draws, 0)
+    if tables is not None:
+        require_path(tables)
     reasons: list[str] = []
 
     def attempt(subject: str, work: Callable[[], Any]) -> Any:

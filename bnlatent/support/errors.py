@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from numbers import Integral
 
+import numpy as np
+
 
 class BnlatentError(ValueError):
     """Bad input. The message names what is wrong, where, and the remedy."""
@@ -69,3 +71,8 @@ def require_whole(name: str, value: object, least: int) -> None:
 def require_dask(subject: str) -> None:
     if find_spec("distributed") is None:
         raise BnlatentError(f'{subject} needs Dask. In the checkout, run pip install ".[dask]".')
+
+
+def require_flag(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_) and not (type(value) is int and value in (0, 1)):
+        raise BnlatentError(f"{name} must be True or False, not {value!r:.40}.")
