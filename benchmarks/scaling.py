@@ -13,9 +13,9 @@ from workload import standard
 
 import bnlatent as bl
 from bnlatent.data.coding import code
-from bnlatent.inference.engine import Engine
-from bnlatent.inference.factors import FactorGraph
-from bnlatent.inference.geometry import INPUTS, OUTPUTS, STATES
+from bnlatent.engine.exact.geometry import INPUTS, OUTPUTS, STATES
+from bnlatent.engine.exact.inference import Engine
+from bnlatent.factors.graph import FactorGraph
 
 
 def agreeing_cells(network, data):

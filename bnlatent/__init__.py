@@ -18,20 +18,20 @@ if TYPE_CHECKING:
     from bnlatent.formats.files import load as load
     from bnlatent.formats.files import save as save
     from bnlatent.formats.pgmpy_bridge import from_pgmpy as from_pgmpy
-    from bnlatent.inference.explaining import elbo as elbo
-    from bnlatent.inference.explaining import surface as surface
-    from bnlatent.inference.queries import forecast as forecast
-    from bnlatent.inference.queries import impute as impute
-    from bnlatent.inference.queries import log_likelihood as log_likelihood
-    from bnlatent.inference.queries import most_likely as most_likely
-    from bnlatent.inference.queries import posterior as posterior
-    from bnlatent.inference.queries import query as query
-    from bnlatent.inference.sampling import sample as sample
     from bnlatent.learning.fitting import fit as fit
     from bnlatent.learning.result import Fit as Fit
     from bnlatent.network.counting import count as count
     from bnlatent.network.direct import without_hidden as without_hidden
     from bnlatent.network.network import Network as Network
+    from bnlatent.queries.explaining import elbo as elbo
+    from bnlatent.queries.explaining import surface as surface
+    from bnlatent.queries.questions import forecast as forecast
+    from bnlatent.queries.questions import impute as impute
+    from bnlatent.queries.questions import log_likelihood as log_likelihood
+    from bnlatent.queries.questions import most_likely as most_likely
+    from bnlatent.queries.questions import posterior as posterior
+    from bnlatent.queries.questions import query as query
+    from bnlatent.queries.sampling import sample as sample
     from bnlatent.reporting.page import report as report
     from bnlatent.support.errors import BnlatentError as BnlatentError
     from bnlatent.support.errors import BnlatentWarning as BnlatentWarning
@@ -51,8 +51,8 @@ _MODULES = {
     "data.files": ["read_data"],
     "formats.files": ["example", "load", "save"],
     "formats.pgmpy_bridge": ["from_pgmpy"],
-    "inference.explaining": ["elbo", "surface"],
-    "inference.queries": [
+    "queries.explaining": ["elbo", "surface"],
+    "queries.questions": [
         "forecast",
         "impute",
         "log_likelihood",
@@ -60,7 +60,7 @@ _MODULES = {
         "posterior",
         "query",
     ],
-    "inference.sampling": ["sample"],
+    "queries.sampling": ["sample"],
     "learning.fitting": ["fit"],
     "learning.result": ["Fit"],
     "network.counting": ["count"],

@@ -14,15 +14,15 @@ from bnlatent.data.frames import as_frame, row_name
 from bnlatent.data.rows import Rows
 from bnlatent.data.states import UNKNOWN, match_values
 from bnlatent.data.weights import weights_of
-from bnlatent.inference.engine import Engine
-from bnlatent.inference.pieces import pieces
-from bnlatent.inference.sampling import generator
-from bnlatent.inference.scoring import impossible_rows
+from bnlatent.engine.exact.inference import Engine
+from bnlatent.factors.components import pieces
 from bnlatent.learning.fitting import usable_places
 from bnlatent.learning.model import Model
 from bnlatent.network.counting import count
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Node
+from bnlatent.queries.sampling import generator
+from bnlatent.queries.scoring import impossible_rows
 from bnlatent.support.errors import BnlatentError, listing
 
 

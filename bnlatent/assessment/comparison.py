@@ -57,7 +57,7 @@ def compare(
             for each in (marked_where_present(named, given)).values()
         ]
     else:
-        from bnlatent.assessment.scores import scored
+        from bnlatent.assessment.held_out import scored
 
         rows = scored(named, data, given, folds, seed, starts)
     index = pd.Index(list(named), name="network")

@@ -15,13 +15,13 @@ import pandas as pd
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.description import Names, as_names
 from bnlatent.data.rows import Rows
-from bnlatent.inference.imputing import expected_values
-from bnlatent.inference.sampling import generator
-from bnlatent.inference.scoring import posteriors
 from bnlatent.learning.monitor import monitoring
 from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.network.network import Network
 from bnlatent.network.node import Node
+from bnlatent.queries.imputing import expected_values
+from bnlatent.queries.sampling import generator
+from bnlatent.queries.scoring import posteriors
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, require_whole
 

@@ -9,15 +9,15 @@ import pandas as pd
 from bnlatent.data.coding import code, marked
 from bnlatent.data.description import Description, Weights, described, takes_data
 from bnlatent.data.states import match_states
+from bnlatent.factors.components import pieces
 from bnlatent.families import Categorical
-from bnlatent.inference.parameters import Layout
-from bnlatent.inference.pieces import pieces
-from bnlatent.inference.scoring import impossible_row_error
-from bnlatent.learning.alignment import aligned
+from bnlatent.learning.labels.alignment import aligned
+from bnlatent.learning.labels.symmetry import state_groups
 from bnlatent.learning.model import Model
-from bnlatent.learning.symmetry import state_groups
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Block
+from bnlatent.parameters.layout import Layout
+from bnlatent.queries.scoring import impossible_row_error
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing
 

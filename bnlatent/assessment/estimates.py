@@ -11,11 +11,11 @@ import pandas as pd
 from bnlatent.assessment.identification import identify_fit
 from bnlatent.assessment.information import Information, Status
 from bnlatent.assessment.sampling_design import units_of
-from bnlatent.assessment.tangents import MOST_DIRECTIONS
-from bnlatent.inference.pieces import separate_pieces
+from bnlatent.factors.components import separate_pieces
 from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, labelled
+from bnlatent.parameters.directions import MOST_DIRECTIONS
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing, warn
 

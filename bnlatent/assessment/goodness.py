@@ -9,14 +9,14 @@ import pandas as pd
 from bnlatent.assessment.identification import generic_network, identify_fit
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.rows import Rows
-from bnlatent.inference.sampling import generator
-from bnlatent.inference.scoring import row_log_likelihoods
+from bnlatent.learning.by_component import fit_rows
 from bnlatent.learning.monitor import Monitor, monitoring
-from bnlatent.learning.piecewise import fit_rows
 from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.learning.run import Options
 from bnlatent.network.network import Network
 from bnlatent.network.node import Node
+from bnlatent.queries.sampling import generator
+from bnlatent.queries.scoring import row_log_likelihoods
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import require_whole
 

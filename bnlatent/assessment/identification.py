@@ -14,17 +14,17 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from bnlatent.assessment.tangents import MOST_DIRECTIONS, Tangents
 from bnlatent.data.rows import Rows
+from bnlatent.engine.exact.inference import Engine
+from bnlatent.factors.components import Piece, separate_pieces
+from bnlatent.factors.graph import FactorGraph
 from bnlatent.families import Categorical
-from bnlatent.inference.engine import Engine
-from bnlatent.inference.factors import FactorGraph
-from bnlatent.inference.pieces import Piece, separate_pieces
-from bnlatent.inference.sampling import drawn_values, generator, input_values
 from bnlatent.learning.result import Fit
 from bnlatent.network.counting import count, count_node
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Block, BlockId
+from bnlatent.parameters.directions import MOST_DIRECTIONS, Tangents
+from bnlatent.queries.sampling import drawn_values, generator, input_values
 from bnlatent.support.arrays import BLANK, Bools, Floats
 from bnlatent.support.errors import BnlatentError, listing, plural, require_whole
 

@@ -12,15 +12,15 @@ import numpy as np
 
 from bnlatent.assessment.profile import profile_ends
 from bnlatent.assessment.sampling_design import Units
-from bnlatent.assessment.tangents import MOST_DIRECTIONS, Tangents
 from bnlatent.data.rows import Rows
-from bnlatent.inference.engine import Engine, Expectation
-from bnlatent.inference.factors import FactorGraph
-from bnlatent.inference.pieces import Piece
-from bnlatent.learning.chart import Chart
-from bnlatent.learning.explorer import THREADED_SECONDS
+from bnlatent.engine.exact.inference import Engine, Expectation
+from bnlatent.factors.components import Piece
+from bnlatent.factors.graph import FactorGraph
 from bnlatent.learning.model import Model
 from bnlatent.learning.result import Fit
+from bnlatent.learning.search.explorer import THREADED_SECONDS
+from bnlatent.parameters.coordinates import Chart
+from bnlatent.parameters.directions import MOST_DIRECTIONS, Tangents
 from bnlatent.support.arrays import Bools, Floats, Ints
 from bnlatent.support.machine import in_parallel
 

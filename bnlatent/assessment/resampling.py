@@ -13,13 +13,13 @@ from bnlatent.assessment.information import Status
 from bnlatent.assessment.sampling_design import Units, units_of
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.rows import Rows
-from bnlatent.inference.queries import query
-from bnlatent.inference.sampling import generator
 from bnlatent.learning.monitor import monitoring
 from bnlatent.learning.refitting import refitted
 from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, BlockId, labelled
+from bnlatent.queries.questions import query
+from bnlatent.queries.sampling import generator
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import BnlatentError, listing, require_whole, warn
 

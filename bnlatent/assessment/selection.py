@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlatent.assessment.held_out import cross_validated
 from bnlatent.assessment.identification import identify_fit
-from bnlatent.assessment.scores import cross_validated
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.coding import code
 from bnlatent.data.description import Weights, described, takes_data
 from bnlatent.data.footers import refuse_last_row
-from bnlatent.inference.sampling import generator
-from bnlatent.inference.scoring import posteriors
+from bnlatent.learning.by_component import fit_rows
 from bnlatent.learning.findings import EMPTY_STATE, EQUAL_STATES
 from bnlatent.learning.fitting import fit_coded, warn_of_doubts
 from bnlatent.learning.monitor import Monitor, monitoring
-from bnlatent.learning.piecewise import fit_rows
 from bnlatent.learning.result import Fit
 from bnlatent.learning.run import Options
 from bnlatent.network.network import Network
+from bnlatent.queries.sampling import generator
+from bnlatent.queries.scoring import posteriors
 from bnlatent.support.errors import BnlatentError, require_whole
 
 _MOST_SIMULATED_ROWS = 10_000

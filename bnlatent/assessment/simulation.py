@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.inference.sampling import drawn_values
 from bnlatent.learning.monitor import Monitor
 from bnlatent.learning.refitting import refitted
 from bnlatent.learning.result import Fit
 from bnlatent.network.network import Network
+from bnlatent.queries.sampling import drawn_values
 from bnlatent.support.arrays import BLANK, Ints
 
 

@@ -1,6 +1,35 @@
 """The command line. Commands import what they need when they run, so that each starts quickly."""
 
-from bnlatent.cli import assessing, learning, networks, using
+from bnlatent.cli.commands import (
+    check,
+    compare,
+    convert,
+    count,
+    diff,
+    examples,
+    fit,
+    identify,
+    predict,
+    query,
+    report,
+    sample,
+    select,
+)
 from bnlatent.cli.common import main
 
-__all__ = ["assessing", "learning", "main", "networks", "using"]
+__all__ = [
+    "check",
+    "compare",
+    "convert",
+    "count",
+    "diff",
+    "examples",
+    "fit",
+    "identify",
+    "main",
+    "predict",
+    "query",
+    "report",
+    "sample",
+    "select",
+]

@@ -8,7 +8,7 @@ import click
 
 import bnlatent as bl
 from bnlatent.cli import common, emitting, reading
-from bnlatent.inference.methods import METHODS
+from bnlatent.engine.methods import METHODS
 from bnlatent.support.errors import BnlatentError, about
 
 if TYPE_CHECKING:

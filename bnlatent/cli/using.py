@@ -49,7 +49,7 @@ def predict(
     from bnlatent.data.description import Description
     from bnlatent.data.files import LABELLED
     from bnlatent.data.frames import is_partitioned
-    from bnlatent.inference.methods import Method
+    from bnlatent.engine.methods import Method
     from bnlatent.reporting.predictions import forecasts, with_predictions
 
     emitting.check_table_output(output, source, data)

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from bnlatent.network import ranges
+from bnlatent.formats import ranges
 from bnlatent.network.network import Network
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError, DeclarationError

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bnlatent.learning.chart import Chart
 from bnlatent.learning.model import Model, Step
+from bnlatent.parameters.coordinates import Chart
 from bnlatent.support.arrays import Floats
 from bnlatent.support.compiled import kernel, part
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnlatent.families.scored import UNREACHED
+from bnlatent.learning.labels.symmetry import StateGroup
 from bnlatent.learning.model import Model, Step
-from bnlatent.learning.symmetry import StateGroup
 from bnlatent.network.node import describe_cells
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import listing, plural

@@ -11,14 +11,14 @@ from bnlatent.data.footers import refuse_last_row
 from bnlatent.data.frames import is_partitioned
 from bnlatent.data.rows import Rows
 from bnlatent.formats.files import save
-from bnlatent.inference.scoring import impossible_row_error
-from bnlatent.learning import doubts
+from bnlatent.learning import diagnostics as doubts
+from bnlatent.learning.by_component import ImpossibleDataError, fit_rows
 from bnlatent.learning.checkpoint import Checkpoint
 from bnlatent.learning.monitor import Monitor, monitoring
-from bnlatent.learning.piecewise import ImpossibleDataError, fit_rows
 from bnlatent.learning.result import Fit, Size, Source
 from bnlatent.learning.run import MAX_ITER, TOL, Options
 from bnlatent.network.network import Network
+from bnlatent.queries.scoring import impossible_row_error
 from bnlatent.support.arrays import Bools
 from bnlatent.support.errors import BnlatentError, listing, require_flag, warn
 from bnlatent.support.files import PathLike
@@ -164,7 +164,7 @@ def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
         counted = coded.rows.weights > 0
         rows, index = coded.rows.take(counted), coded.labels[counted]
         if options.method != "exact":
-            from bnlatent.inference.approximate.marginals import impossible_error
+            from bnlatent.engine.approximate.marginals import impossible_error
 
             raise impossible_error(failure.network, rows, index) from None
         raise impossible_row_error(failure.network, rows, index, "the starting tables") from None

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.inference.engine import SECONDS_PER_TERM, Engine, EStep
-from bnlatent.inference.factors import FactorGraph
-from bnlatent.inference.pieces import Piece
-from bnlatent.learning.space import Space
+from bnlatent.engine.exact.inference import SECONDS_PER_TERM, Engine, EStep
+from bnlatent.factors.components import Piece
+from bnlatent.factors.graph import FactorGraph
 from bnlatent.network.network import Network
 from bnlatent.network.node import BlockId
+from bnlatent.parameters.space import Space
 from bnlatent.support.arrays import Floats
 
 
@@ -60,7 +60,7 @@ class Model:
         self.engine: EStep
         self.approximation = None
         if is_approximate:
-            from bnlatent.inference.approximate.engines import Approximation, MeanField
+            from bnlatent.engine.approximate.inference import Approximation, MeanField
 
             known = np.where(self.space.bounds[1] == 0, 0, self.space.given())
             self.approximation = Approximation(graph, known)

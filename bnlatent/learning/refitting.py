@@ -3,13 +3,13 @@
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.inference.pieces import pieces
-from bnlatent.learning.alignment import aligned
-from bnlatent.learning.labels import is_lopsided
+from bnlatent.factors.components import pieces
+from bnlatent.learning.labels.alignment import aligned
+from bnlatent.learning.labels.naming import is_lopsided
+from bnlatent.learning.labels.symmetry import state_groups
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
 from bnlatent.learning.run import Options, Run
-from bnlatent.learning.symmetry import state_groups
 from bnlatent.learning.zeros import without_new_zeros
 from bnlatent.network.network import Network
 from bnlatent.network.node import BlockId

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bnlatent.data.rows import Rows
-from bnlatent.learning.labels import Rule
+from bnlatent.learning.labels.naming import Rule
 from bnlatent.learning.run import Options
 from bnlatent.learning.zeros import Held
 from bnlatent.network.counting import count

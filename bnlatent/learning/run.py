@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnlatent.inference.methods import Method
+from bnlatent.engine.methods import Method
 from bnlatent.learning.acceleration import MOST_REJECTIONS, accelerated, plain
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from bnlatent.learning.chart import Chart
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
 from bnlatent.learning.run import Options
+from bnlatent.parameters.coordinates import Chart
 from bnlatent.support.arrays import Floats
 
 _FIRST_WINDOW, _GROWTH = 10, 1.4

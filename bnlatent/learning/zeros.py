@@ -6,11 +6,11 @@ from typing import TypeAlias
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.inference.pieces import pieces
+from bnlatent.factors.components import pieces
 from bnlatent.learning.model import Model
-from bnlatent.learning.space import Space
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, BlockId, describe_cells
+from bnlatent.parameters.space import Space
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import plural
 

@@ -30,13 +30,13 @@ class Network:
     @classmethod
     def from_dict(cls, mapping: Mapping[str, Any]) -> "Network":
         """The network that a file with this content declares."""
-        from bnlatent.network.declaration import declared_network
+        from bnlatent.formats.declaration import declared_network
 
         return declared_network(mapping)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of the network's file."""
-        from bnlatent.network.declaration import declaration_of
+        from bnlatent.formats.declaration import declaration_of
 
         return declaration_of(self)
 

@@ -6,15 +6,15 @@ import pandas as pd
 
 from bnlatent.data.coding import Coded
 from bnlatent.data.description import Description
-from bnlatent.inference.imputing import imputed
-from bnlatent.inference.methods import Method
-from bnlatent.inference.queries import (
+from bnlatent.engine.methods import Method
+from bnlatent.network.network import Network
+from bnlatent.queries.imputing import imputed
+from bnlatent.queries.questions import (
     forecast_frame,
     most_likely_frame,
     posterior_frames,
     weighted_log_likelihoods,
 )
-from bnlatent.network.network import Network
 from bnlatent.support.errors import BnlatentError
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bnlatent.assessment.identification import identify_fit
-from bnlatent.learning.labels import Rule
+from bnlatent.learning.labels.naming import Rule
 from bnlatent.learning.result import Fit
 from bnlatent.network.network import Network
 from bnlatent.reporting.text import frame_text, paragraph

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 
 from bnlatent.data.coding import code
 from bnlatent.data.description import described, takes_data
-from bnlatent.inference import explaining
-from bnlatent.inference.parameters import find_cell
 from bnlatent.learning.model import Model
 from bnlatent.learning.result import Fit, require_fit
 from bnlatent.network.network import Network
+from bnlatent.parameters.layout import find_cell
+from bnlatent.queries import explaining
 from bnlatent.reporting.plots.canvas import GREY, axes, legend, look, plain
 from bnlatent.support.errors import BnlatentError, require_whole
 

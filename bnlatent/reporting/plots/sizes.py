@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from bnlatent.assessment.comparison import by_name
-from bnlatent.assessment.scores import held_out_by_size
+from bnlatent.assessment.held_out import held_out_by_size
 from bnlatent.data.description import described, takes_data
 from bnlatent.network.counting import cost_of_another, count
 from bnlatent.network.network import Network

@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 from bnlatent.data.coding import code
 from bnlatent.data.description import described, takes_data
 from bnlatent.data.rows import Rows
+from bnlatent.factors.components import separate_pieces
 from bnlatent.families.scored import Observations
-from bnlatent.inference.pieces import separate_pieces
+from bnlatent.formats.ranges import spelled_out
 from bnlatent.learning.model import Model
 from bnlatent.learning.result import Fit
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Block
-from bnlatent.network.ranges import spelled_out
 from bnlatent.network.values import Place, is_list
 from bnlatent.reporting.plots.canvas import axes, legend, look, plain
 from bnlatent.support.arrays import Floats

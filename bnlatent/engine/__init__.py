@@ -1,0 +1,1 @@
+"""Inference: from parameters to likelihoods, expected counts and posteriors."""

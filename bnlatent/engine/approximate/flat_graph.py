@@ -1,0 +1,202 @@
+"""A factor graph over blocks, as flat arrays for the kernels of the approximations.
+
+An array named `x_start` has one more entry than there are owners, and bounds each one's items.
+An *edge* joins a factor to a block. The factor sees only some of the block's variables, and each
+setting of those is a *view*. A *term* is one cause of a maximum; the first of each is its leak.
+"""
+
+import itertools
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnlatent.factors.graph import FactorGraph
+from bnlatent.factors.leaves import Leaf
+from bnlatent.families.base import ZERO
+from bnlatent.support.arrays import BLANK, Ints
+
+LEFT_OUT = -2
+"""The code of a variable, or a leaf's slot, in a row that it has no bearing on."""
+
+
+class Web(NamedTuple):
+    blocks: int
+    factors: int
+    maxima: int
+    levels: int
+    """The most states of any maximum."""
+    member_start: Ints
+    member_column: Ints
+    member_stride: Ints
+    member_states: Ints
+    state_start: Ints
+    """A block that every row observes has no room here."""
+    gate_column: Ints
+    """The column of codes that says whether a factor takes part, and in which slot."""
+    gate_stride: Ints
+    edge_start: Ints
+    edge_block: Ints
+    edge_factor: Ints
+    view_start: Ints
+    view_offset: Ints
+    """What a view adds to the address of a factor's cell."""
+    seen_start: Ints
+    seen_as: Ints
+    """For each edge, the view of each of its block's states."""
+    touch_start: Ints
+    touch_edge: Ints
+    child_block: Ints
+    child_lowest: Ints
+    term_start: Ints
+    term_block: Ints
+    term_maximum: Ints
+    term_row: Ints
+    """The row, among all the causes' rows, of the term's first state."""
+    cause_start: Ints
+    cause_term: Ints
+    own_maximum: Ints
+    """The maximum whose child a block is, or -1."""
+
+
+class Woven(NamedTuple):
+    web: Web
+    bases: Ints
+    """Where each factor's cells begin. A leaf's are set for each stretch of rows."""
+    sources: Ints
+    """For each cell of the factors' tables, its position in theta."""
+    causes: Ints
+    """(row, level): the same for the causes."""
+
+
+def codes_of(graph: FactorGraph, wanted: set[Hashable]) -> dict[Hashable, Ints]:
+    """Each variable's codes. A blank that nothing observed or wanted lies below is left out."""
+    rows = len(graph.rows)
+    codes = {
+        key: np.full(rows, BLANK, np.int8) if each.codes is None else each.codes
+        for key, each in graph.variables.items()
+    }
+    needed = {key: (each != BLANK) | (key in wanted) for key, each in codes.items()}
+    for factor in graph.factors:
+        if isinstance(factor.cells, Leaf):
+            takes_part = factor.cells.gate(slice(0, rows)) >= 0
+            for key in factor.scope:
+                needed[key] |= takes_part
+    for name in (name for name in reversed(graph.nodes) if name in needed):
+        for parent in (each for each in graph.network[name].parents if each in needed):
+            needed[parent] |= needed[name]
+    return {key: np.where(needed[key], each, LEFT_OUT) for key, each in codes.items()}
+
+
+def _starts(lengths: Iterable[int]) -> Ints:
+    return np.cumsum([0, *lengths])
+
+
+def _flat(parts: Iterable[Any]) -> Ints:
+    return np.concatenate([np.zeros(0, np.int64), *parts]).astype(np.int64)
+
+
+def _by_block(owners: Ints, blocks: int) -> tuple[Ints, Ints]:
+    items = np.flatnonzero(owners >= 0)
+    return _starts(np.bincount(owners[items], minlength=blocks)), items[
+        np.argsort(owners[items], kind="stable")
+    ]
+
+
+def weave(
+    graph: FactorGraph, blocks: Sequence[Sequence[Hashable]], codes: dict[Hashable, Ints]
+) -> Woven:
+    """The columns of codes are the variables' in their order, and then the leaves' slots."""
+    loom = _Loom(graph, blocks)
+    is_open = [any((codes[key] == BLANK).any() for key in keys) for keys in blocks]
+    of_factors, bases, sources = loom.factors()
+    of_maxima, causes = loom.maxima()
+    web = Web(
+        blocks=len(blocks),
+        member_start=_starts(map(len, blocks)),
+        member_column=_flat([loom.column[key] for key in keys] for keys in blocks),
+        member_stride=_flat([loom.stride[key] for key in keys] for keys in blocks),
+        member_states=_flat([loom.size[key] for key in keys] for keys in blocks),
+        state_start=_starts(size * room for size, room in zip(loom.joint, is_open, strict=True)),
+        **of_factors,
+        **of_maxima,
+    )
+    return Woven(web, bases, sources, causes)
+
+
+class _Loom:
+    def __init__(self, graph: FactorGraph, blocks: Sequence[Sequence[Hashable]]) -> None:
+        self._graph = graph
+        self.column = {key: at for at, key in enumerate(graph.variables)}
+        self.size = size = {key: each.states for key, each in graph.variables.items()}
+        self.home = {key: number for number, members in enumerate(blocks) for key in members}
+        self.stride = {
+            k: math.prod(size[m] for m in keys[:at]) for keys in blocks for at, k in enumerate(keys)
+        }
+        self.joint = [math.prod(size[key] for key in keys) for keys in blocks]
+
+    def _offsets(self, scope: Sequence[Hashable]) -> dict[int, Ints]:
+        """What each state of each block adds to the address of a factor's cell."""
+        offsets, step = dict[int, Any](), 1
+        for key in reversed(scope):
+            block, size = self.home[key], self.size[key]
+            states = np.arange(self.joint[block]) // self.stride[key] % size
+            offsets[block], step = offsets.get(block, 0) + states * step, step * size
+        return offsets
+
+    def factors(self) -> tuple[dict[str, Any], Ints, Ints]:
+        factors, leaves = self._graph.factors, itertools.count(len(self.column))
+        tables = {f.identity: f.cells.ravel() for f in factors if not isinstance(f.cells, Leaf)}
+        bases = dict(zip(tables, _starts(map(len, tables.values())), strict=False))
+        offsets = [self._offsets(factor.scope) for factor in factors]
+        views = [np.unique(each, return_inverse=True) for own in offsets for each in own.values()]
+        edge_block = _flat(list(own) for own in offsets)
+        touch_start, touch_edge = _by_block(edge_block, len(self.joint))
+        fields = {
+            "factors": len(factors),
+            "gate_column": _flat(
+                [[self.column[f.head] if f.head else next(leaves) for f in factors]]
+            ),
+            "gate_stride": _flat([[0 if f.head else f.cells.size for f in factors]]),
+            "edge_start": _starts(map(len, offsets)),
+            "edge_block": edge_block,
+            "edge_factor": _flat([number] * len(own) for number, own in enumerate(offsets)),
+            "view_start": _starts(len(distinct) for distinct, _ in views),
+            "view_offset": _flat(distinct for distinct, _ in views),
+            "seen_start": _starts(len(seen) for _, seen in views),
+            "seen_as": _flat(seen for _, seen in views),
+            "touch_start": touch_start,
+            "touch_edge": touch_edge,
+        }
+        return fields, _flat([[bases.get(f.identity, 0) for f in factors]]), _flat(tables.values())
+
+    def maxima(self) -> tuple[dict[str, Any], Ints]:
+        network, maxima = self._graph.network, self._graph.maxima
+        nodes, terms = [each.node for each in maxima], [c for each in maxima for c in each.causes]
+        levels = max((self.size[name] for name in nodes), default=1)
+        tables = {cells.tobytes(): cells for cells in terms}
+        rows = dict(zip(tables, _starts(map(len, tables.values())), strict=False))
+        causes = np.full((sum(map(len, tables.values())), levels), ZERO)
+        for key, cells in tables.items():
+            causes[rows[key] : rows[key] + len(cells), : cells.shape[1]] = cells
+        term_block = _flat([-1, *(self.home[up] for up in network[n].parents)] for n in nodes)
+        child_block, own = _flat([[self.home[n] for n in nodes]]), np.full(len(self.joint), -1)
+        own[child_block] = range(len(nodes))
+        cause_start, cause_term = _by_block(term_block, len(self.joint))
+        fields = {
+            "maxima": len(nodes),
+            "levels": levels,
+            "child_block": child_block,
+            "child_lowest": _flat(
+                [[network[n].family.lowest_state(network.shape(n)) for n in nodes]]
+            ),
+            "term_start": _starts(len(each.causes) for each in maxima),
+            "term_block": term_block,
+            "term_maximum": _flat([at] * len(each.causes) for at, each in enumerate(maxima)),
+            "term_row": _flat([[rows[cells.tobytes()] for cells in terms]]),
+            "cause_start": cause_start,
+            "cause_term": cause_term,
+            "own_maximum": own,
+        }
+        return fields, causes

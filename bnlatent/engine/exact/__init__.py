@@ -1,0 +1,1 @@
+"""Variable elimination, planned row by row and run by compiled sweeps."""

@@ -1,0 +1,75 @@
+"""The exact E-step over partitions. Each is planned once; then only theta and statistics travel."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dask.base import compute, persist
+from dask.delayed import delayed
+
+from bnlatent.data.partitions import Partitions
+from bnlatent.data.rows import Rows
+from bnlatent.engine.exact.inference import Engine, Expectation, added
+from bnlatent.factors.components import Piece
+from bnlatent.factors.graph import FactorGraph
+from bnlatent.network.network import Network
+from bnlatent.network.node import BlockId
+from bnlatent.support.arrays import Floats
+from bnlatent.support.machine import in_parallel
+from bnlatent.support.spilling import Kept
+
+_FAN_IN = 16
+
+
+@dataclass(frozen=True)
+class _Job:
+    network: Network
+    piece: Piece
+    prune: bool
+    rows_in_all: int
+    scale: float
+    folder: str | None
+    bases: dict[BlockId, Floats]
+
+
+class PartitionedEngine:
+    terms = 0
+    """No search runs on it, so nothing is budgeted by this."""
+
+    def __init__(
+        self, whole: Partitions, piece: Piece, prune: bool, bases: dict[BlockId, Floats]
+    ) -> None:
+        given = delayed(
+            _Job(whole.network, piece, prune, whole.rows, whole.scale, whole.folder, bases),
+            traverse=False,
+        )
+        self._plans = persist(*(delayed(_planned)(part, given) for part in whole.parts))
+        # On one machine, Dask's scheduler would add a third to each iteration.
+        self._on_disk = compute(*self._plans) if whole.folder else None
+
+    def expect(self, theta: Floats, memory: Any = None) -> Expectation:
+        if self._on_disk:
+            return added(in_parallel(lambda plan: _expected(plan, theta), self._on_disk))
+        shared = delayed(theta, traverse=False)
+        sums = [delayed(_expected)(plan, shared) for plan in self._plans]
+        while len(sums) > 1:
+            sums = [
+                delayed(_added)(*sums[at : at + _FAN_IN]) for at in range(0, len(sums), _FAN_IN)
+            ]
+        result: Expectation = compute(sums[0], optimize_graph=False)[0]
+        return result
+
+
+def _planned(part: Kept[Rows], job: _Job) -> Kept[Engine]:
+    rows = job.piece.rows(job.network, part.get())[0]
+    rows = rows if job.scale == 1 else replace(rows, weights=rows.weights * job.scale)
+    graph = FactorGraph(job.network, rows, job.piece.nodes)
+    graph.use_bases(job.bases)
+    return Kept(Engine(graph, job.prune, job.rows_in_all).frozen(), job.folder)
+
+
+def _expected(plan: Kept[Engine], theta: Floats) -> Expectation:
+    return plan.get().expect(theta.copy())  # what arrives over a wire is read-only
+
+
+def _added(*parts: Expectation) -> Expectation:
+    return added(parts)

@@ -1,0 +1,1 @@
+"""A network and its rows as a factor graph: evidence, probes and components."""

@@ -1,1 +1,0 @@
-"""Exact inference: rows are planned into tapes, which kernels sweep forward and back."""

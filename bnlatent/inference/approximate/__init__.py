@@ -1,1 +1,0 @@
-"""Mean-field and Gibbs inference, for posteriors that are too large to compute exactly."""

@@ -1,0 +1,1 @@
+"""Giving hidden states their names."""

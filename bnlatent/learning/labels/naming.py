@@ -1,0 +1,125 @@
+"""Gives hidden states their names, so that the same optimum always reads the same."""
+
+import itertools
+from enum import Enum
+
+import numpy as np
+
+from bnlatent.learning.labels import settings, votes
+from bnlatent.learning.labels.alignment import PASSES, nearest_order
+from bnlatent.learning.labels.symmetry import StateGroup
+from bnlatent.learning.model import Model, Step
+from bnlatent.support.arrays import Floats, Ints
+
+_TIE = 1e-3
+_MOST_LISTED_STATES = 6
+
+
+class Rule(Enum):
+    GIVEN = "states keep the meaning that the network's own tables, bounds or priors give them"
+    CAUSE = "states keep the meaning that noisy-OR or noisy-MAX gives them: one has no effect"
+    NAMED = "each state has the name that its children most often report in it"
+    ORDERED = "states are ordered so that the first goes with its children's first or lowest values"
+
+
+def labelled(
+    model: Model, step: Step, groups: list[StateGroup], began_as_given: bool
+) -> tuple[Floats, dict[str, Rule]]:
+    """Theta with its hidden states renamed, and the rule that each node's names follow.
+
+    A single run that began from the network's tables has kept their meaning all along.
+    """
+    given = model.space.given()
+    guided = [group for group in groups if _tells_apart(group, given)]
+    for group in groups:
+        if group.is_symmetric and not (began_as_given and group in guided):
+            step = settings.matched(model, step, group, given if group in guided else None)
+    theta, reach = step.theta, step.reach
+    rules = {group: Rule.NAMED if votes.has_votes(group) else Rule.ORDERED for group in groups}
+    rules |= dict.fromkeys(guided, Rule.GIVEN)
+    rules |= {group: Rule.GIVEN for group in groups if is_lopsided(model, group)}
+    rules |= {group: Rule.CAUSE for group in groups if not group.is_symmetric}
+
+    def rename(group: StateGroup, wanted: Ints) -> None:
+        nonlocal theta, reach
+        if group.is_symmetric and not (began_as_given and group in guided):
+            sources = _allowed(model, step, theta, group, wanted)
+            theta, reach = group.permuted(theta, sources), group.permuted(reach, sources, True)
+
+    for group in groups:
+        rename(group, _ordering(model, group, theta, reach))
+        if votes.has_votes(group):
+            rename(group, votes.order_by_name(group, theta, reach))
+    for averaged, group in itertools.product(() if began_as_given else PASSES, guided):
+        rename(group, nearest_order(group, theta, reach, given, model.space.scale, averaged))
+    return theta, {name: rule for group, rule in rules.items() for name in group.nodes}
+
+
+def _tells_apart(group: StateGroup, values: Floats) -> bool:
+    tables = [*group.tables(values), *group.effects(values)]
+    return any(((table != table[0]) & ~np.isnan(table)).any() for table in tables)
+
+
+def is_lopsided(model: Model, group: StateGroup) -> bool:
+    """Whether bounds or priors treat the states differently."""
+    if any(block.stated for block in group.blocks if not block.family.rows_are_settings):
+        return True
+    stated = [block for block in group.blocks if block.stated]
+    vectors = (*model.space.bounds, model.space.pseudo_counts) if stated else ()
+    return any("confidence" in block.stated for block in stated) or any(
+        (table != table[0]).any()
+        for vector in vectors
+        for table in group.tables(vector, with_regressions=False)
+    )
+
+
+def _allowed(model: Model, step: Step, theta: Floats, group: StateGroup, wanted: Ints) -> Ints:
+    """The renaming nearest to the one wanted that breaks no bound and loses no prior."""
+    unchanged = np.arange(len(wanted))
+    if np.array_equal(wanted, unchanged) or not is_lopsided(model, group):
+        return wanted
+    space = model.space
+
+    def worth(values: Floats) -> float:
+        slack = 1e-12 * space.scale
+        if (values < space.bounds[0] - slack).any() or (values > space.bounds[1] + slack).any():
+            return -np.inf
+        return space.log_prior(values) + sum(
+            estimator.update(model.layout.table(values, key), step.statistics[key]).log_prior
+            for key, estimator in space.estimators.items()
+        )
+
+    orders = (
+        itertools.permutations(unchanged) if len(wanted) <= _MOST_LISTED_STATES else [unchanged]
+    )
+    nearest_first = sorted(orders, key=lambda order: np.abs(np.subtract(order, unchanged)).sum())
+    least = worth(theta) - 1e-9
+    candidates = (wanted[list(order)] for order in nearest_first)
+    return next((c for c in candidates if worth(group.permuted(theta, c)) >= least), unchanged)
+
+
+def _ordering(model: Model, group: StateGroup, theta: Floats, reach: Floats) -> Ints:
+    """States by their children's mean position; then by each child's, and by size."""
+    means, uses = group.effects(theta), [len(block.members) for block, _ in group.regressions]
+    # A hidden chain's next step has no settled order of its own to go by.
+    settled = [
+        (b, axis)
+        for b, axis in group.children
+        if axis < len(model.network[b.owner].parents) or not model.network[b.owner].hidden
+    ]
+    for block, axis in settled if settled or means else group.children:
+        positions = block.family.positions(group.layout.table(theta, block.id), block.shape)
+        weights = group.by_state(reach, block, axis)[..., :1] + 1e-9
+        weighted = group.arranged(positions, block, axis) * weights
+        means += list((weighted.sum((1, 2)) / weights.sum((1, 2))).T)
+        uses += [len(block.members)] * positions.shape[1]
+    sizes = group.sizes(reach) + 1e-300
+    keys = [np.average(means, axis=0, weights=uses), *means[:50], -sizes / sizes.sum()]
+    return np.lexsort([_ranks(key) for key in reversed(keys)])
+
+
+def _ranks(values: Floats) -> Ints:
+    """Ranks in which values that differ only by the noise of convergence are equal."""
+    order, ranks = np.argsort(values), np.zeros(len(values), int)
+    ranks[order[1:]] = np.cumsum(np.diff(values[order]) > _TIE)
+    return ranks

@@ -1,0 +1,41 @@
+"""Cuts a piece further, for the search alone.
+
+A few blanks in every column tie a whole network into one piece. With those blanks filled in by a
+draw from the posterior, it falls into small clusters around its hidden nodes. Their likelihoods
+are close to the true one and much cheaper, so they serve to find optima that the piece then tests.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bnlatent.factors.components import Piece, pieces
+from bnlatent.families.categorical import draw_states
+from bnlatent.learning.model import Model
+from bnlatent.queries.scoring import posteriors
+from bnlatent.support.arrays import Floats
+
+
+def cut(model: Model) -> list[Piece]:
+    """The clusters around the nodes that are seldom or never observed."""
+    full = np.zeros(1, np.int8)
+    seen = model.rows.take(slice(1))
+    seen = replace(seen, codes={name: full for name in seen.codes if name not in model.elusive})
+    return [piece for piece in pieces(model.network, seen, nodes=model.nodes) if piece.hidden]
+
+
+def cluster_models(
+    model: Model, theta: Floats, clusters: list[Piece], rng: np.random.Generator
+) -> list[Model]:
+    network, rows = model.network.with_tables(model.layout.tables(theta)), model.rows
+    borders = [[n for n in each.involved(network) if n not in each.nodes] for each in clusters]
+    blanks = {n: ~rows.seen(n) for names in borders for n in names if not rows.always_seen(n)}
+    drawn = {}
+    for name, chances in posteriors(network, rows, blanks, None, model.nodes).items():
+        drawn[name] = rows.codes[name].copy()
+        drawn[name][blanks[name]] = draw_states(chances, np.arange(len(chances)), rng)
+    models = []
+    for cluster, border in zip(clusters, borders, strict=True):
+        own = replace(rows, codes={**rows.codes, **{n: drawn[n] for n in border if n in drawn}})
+        models.append(model.like(cluster.rows(network, own)[0], cluster.nodes))
+    return models

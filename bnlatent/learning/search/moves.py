@@ -1,0 +1,91 @@
+"""Changes to the tables around one hidden node that EM would never make by itself."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bnlatent.learning.labels.naming import is_lopsided
+from bnlatent.learning.labels.symmetry import StateGroup
+from bnlatent.learning.model import Model, Step
+from bnlatent.support.arrays import Floats
+
+Move = Callable[[Model, Step, StateGroup, np.random.Generator], Floats]
+
+_SOFTENING = 0.03
+
+
+def moves_for(model: Model, group: StateGroup) -> list[Move]:
+    moves: list[Move] = [shake, redraw]
+    if group.children:
+        moves = [split_and_merge, swap_in_part, *moves]
+    is_seen = any(name in model.rows.codes for name in group.nodes)
+    if is_seen or not group.is_symmetric or is_lopsided(model, group):
+        moves.append(swap)
+    return moves
+
+
+def redraw(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+    """Start the node's table and its children's afresh."""
+    return group.replaced(step.theta, model.space.start(rng))
+
+
+def shake(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+    """Move them part of the way to a fresh start."""
+    return model.space.mended(step.theta + 0.4 * (redraw(model, step, group, rng) - step.theta))
+
+
+def split_and_merge(
+    model: Model, step: Step, group: StateGroup, rng: np.random.Generator
+) -> Floats:
+    """Merge one state into its nearest, and reuse it for half of another."""
+    theta, sizes, fresh = step.theta.copy(), group.sizes(step.reach) + 1e-9, model.space.start(rng)
+    freed = rng.choice(len(sizes), p=sizes**-0.5 / (sizes**-0.5).sum())
+    others = np.delete(np.arange(len(sizes)), freed)
+    split = rng.choice(others, p=sizes[others] / sizes[others].sum())
+    scaled = [group.by_state(theta / model.space.scale, *child) for child in group.children]
+    distances = sum(((table - table[freed]) ** 2).sum((1, 2, 3)) for table in scaled)
+    kept = others[np.argmin(np.asarray(distances)[others])]
+    share = sizes[freed] / (sizes[freed] + sizes[kept])
+    for block, axis in group.children:
+        table = group.by_state(theta, block, axis)
+        table[kept] += share * (table[freed] - table[kept])
+        table[freed] = table[split]
+        if not block.family.holds_probabilities:
+            table[freed] += 0.15 * (group.by_state(fresh, block, axis)[freed] - table[freed])
+    for block in (block for block in group.own if block.family.holds_probabilities):
+        table = model.layout.table(theta, block.id)
+        table[:, kept] += table[:, freed]
+        table[:, freed] = table[:, split] = table[:, split] / 2
+    noisy = (theta + 0.01) * rng.gamma(4.0, 0.25, len(theta))
+    noisy = np.where(model.space.is_probability, noisy, theta)
+    for table, source in zip(group.tables(theta), group.tables(noisy), strict=True):
+        table[[freed, split]] = source[[freed, split]]
+    return _softened(model, model.space.mended(theta), group)
+
+
+def swap_in_part(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+    """Swap two states in one child, or where another parent has one state."""
+    theta = step.theta.copy()
+    pair = rng.choice(len(group.states), 2, replace=False)
+    block, axis = group.children[rng.integers(len(group.children))]
+    table = group.by_state(theta, block, axis)
+    sizes = block.shape.parent_sizes
+    where = np.ones(sizes[:axis] + sizes[axis + 1 :], bool)
+    if where.ndim and (len(group.children) == 1 or rng.random() < 0.7):
+        other = rng.integers(where.ndim)
+        where &= np.indices(where.shape)[other] == rng.integers(where.shape[other])
+    where = where.reshape(table.shape[1:3])
+    table[pair] = np.where(where[..., None], table[pair[::-1]], table[pair])
+    return _softened(model, theta, group)
+
+
+def swap(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+    """Swap two states throughout, which matters only where something tells them apart."""
+    sources, pair = np.arange(len(group.states)), rng.choice(len(group.states), 2, replace=False)
+    sources[pair] = pair[::-1]
+    return _softened(model, group.permuted(step.theta, sources), group)
+
+
+def _softened(model: Model, theta: Floats, group: StateGroup) -> Floats:
+    """Cells near zero would hold the old optimum in place."""
+    return model.space.mended(group.replaced(theta, model.space.softened(theta, _SOFTENING)))

@@ -1,0 +1,370 @@
+"""Questions that a network with tables can answer about rows.
+
+Given a Dask DataFrame, `log_likelihood` and `posterior` return a lazy Dask result.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.data.coding import Coded, code, marked
+from bnlatent.data.description import (
+    Description,
+    Names,
+    SequenceKey,
+    as_names,
+    described,
+    takes_data,
+)
+from bnlatent.data.frames import is_partitioned
+from bnlatent.data.spellings import NUMBER, is_blank_word
+from bnlatent.data.states import UNKNOWN, match_states
+from bnlatent.engine.methods import Method
+from bnlatent.network.network import Network, require_network
+from bnlatent.queries.imputing import expected_values, imputed
+from bnlatent.queries.scoring import posteriors, row_log_likelihoods
+from bnlatent.support.arrays import Floats
+from bnlatent.support.errors import BnlatentError, listing, require_flag, require_whole
+from bnlatent.support.spelling import text_of
+
+Result = TypeVar("Result")
+
+
+@takes_data
+def log_likelihood(
+    network: Network,
+    data: pd.DataFrame,
+    sequence: SequenceKey = None,
+    time: str | None = None,
+    **description: Any,
+) -> "pd.Series[float]":
+    """The log-probability of what each row or sequence observes, times any weight that it has.
+
+    Parameters
+    ----------
+    network : Network
+        With tables.
+    data : DataFrame
+        From pandas, Polars or Dask; or an Arrow table.
+    **description
+
+    Returns
+    -------
+    Series
+        On the data's index, or by sequence. An impossible row has -inf.
+
+    Examples
+    --------
+    >>> net = bl.example("heart-truth")
+    >>> bl.log_likelihood(net, bl.sample(net, 100)).shape
+    (100,)
+    """
+
+    def score(frame: pd.DataFrame, given: Description) -> "pd.Series[float]":
+        coded = code(network, frame, given)
+        scores = weighted_log_likelihoods(coded)
+        if coded.steps:
+            return pd.Series(coded.steps.totals(scores), coded.steps.ids, name="log_likelihood")
+        return pd.Series(scores, coded.index, name="log_likelihood")
+
+    given = described(sequence=sequence, time=time, **description)
+    if is_partitioned(data) and given.weights is not None and given.sampling_weights is not False:
+        raise BnlatentError(
+            "Partitions are scored one by one, so their weights can only be copies of the row. "
+            "Give sampling_weights=False (--no-sampling-weights)."
+        )
+    return _on_all_rows(score, data, given)
+
+
+def weighted_log_likelihoods(coded: Coded) -> Floats:
+    """Of each coded row."""
+    scores, weights = row_log_likelihoods(coded.network, coded.rows), coded.rows.weights
+    if coded.columns.description.weights is None:
+        return scores
+    return np.asarray(weights * np.where(weights > 0, scores, 0))
+
+
+@takes_data
+def posterior(
+    network: Network,
+    data: pd.DataFrame,
+    node: str,
+    sequence: SequenceKey = None,
+    time: str | None = None,
+    *,
+    filtered: bool = False,
+    method: str = "exact",
+    draws: int = 1000,
+    seed: int | None = 0,
+    **description: Any,
+) -> pd.DataFrame:
+    """For each row, the probability of each of a node's states given what the row observes.
+
+    Parameters
+    ----------
+    network : Network
+        With tables.
+    data : DataFrame
+        From pandas, Polars or Dask; or an Arrow table.
+    node : str
+        Its column may be absent.
+    filtered : bool
+        In a sequence, use only the steps up to and including the row, and not all of them.
+    method : {"exact", "variational", "gibbs"}
+        The last two are for posteriors that are too large for exact inference.
+    draws : int
+        Of Gibbs sampling, for each row.
+    seed : int or None
+        Of Gibbs sampling.
+    **description
+
+    Returns
+    -------
+    DataFrame
+        On the data's index, with a column for each state.
+
+    Examples
+    --------
+    >>> net = bl.example("heart-truth")
+    >>> bl.posterior(net, bl.sample(net, 100), "condition").columns.tolist()
+    ['absent', 'present']
+    """
+    require_flag("filtered", filtered)
+    how = Method(method, draws, seed)
+
+    def infer(frame: pd.DataFrame, given: Description) -> pd.DataFrame:
+        coded = code(network, frame, given, optional=[node], every_row=True)
+        return posterior_frames(coded, [node], filtered, how)[node]
+
+    given = described(sequence=sequence, time=time, **description)
+    return _on_all_rows(infer, data, given.unweighted())
+
+
+def posterior_frames(
+    coded: Coded, nodes: list[str], filtered: bool, method: Method
+) -> dict[str, pd.DataFrame]:
+    network = coded.network
+    for name in nodes:
+        _require_states(network, name)
+    if method.name == "exact":
+        found = posteriors(
+            network, coded.rows, dict.fromkeys(nodes), coded.labels, filtered=filtered
+        )
+    else:
+        from bnlatent.engine.approximate.marginals import approximate_posteriors
+
+        found = approximate_posteriors(network, coded.rows, nodes, coded.labels, method)
+    return {
+        name: pd.DataFrame(found[name][coded.places], coded.index, _states_index(network, name))
+        for name in nodes
+    }
+
+
+@takes_data
+def most_likely(
+    network: Network,
+    data: pd.DataFrame,
+    sequence: SequenceKey = None,
+    time: str | None = None,
+    *,
+    nodes: Names = (),
+    **description: Any,
+) -> pd.DataFrame:
+    """The jointly most probable states of the hidden nodes: Viterbi in a sequence.
+
+    Other unobserved values are summed over, except those that the next step depends on.
+
+    Parameters
+    ----------
+    network : Network
+        With tables.
+    data : DataFrame
+        From pandas or Polars; or an Arrow table.
+    nodes : str or list of str, optional
+        Other nodes than the hidden ones.
+    **description
+
+    Returns
+    -------
+    DataFrame
+        On the data's index, with a column for each node.
+
+    Examples
+    --------
+    >>> years = pd.DataFrame({"count": [14, 16, 30]})
+    >>> bl.most_likely(bl.example("poisson-hmm"), years, sequence=True)["regime"].tolist()
+    ['calm', 'calm', 'active']
+    """
+    given = described(sequence=sequence, time=time, **description).unweighted()
+    coded = code(network, data, given, optional=nodes, every_row=True)
+    return most_likely_frame(coded, as_names(nodes))
+
+
+def most_likely_frame(coded: Coded, nodes: list[str]) -> pd.DataFrame:
+    network = coded.network
+    nodes = nodes or [
+        name for name in network if network[name].hidden or name in coded.empty_columns
+    ]
+    if not nodes:
+        raise BnlatentError("The network has no hidden node. Name the nodes that are wanted.")
+    for name in nodes:
+        _require_states(network, name)
+    found = posteriors(network, coded.rows, dict.fromkeys(nodes), coded.labels, maximised=True)
+    best = {name: found[name].argmax(axis=1)[coded.places] for name in nodes}
+    columns = {n: pd.Categorical.from_codes(best[n], pd.Index(network.states(n))) for n in nodes}
+    return pd.DataFrame(columns, coded.index)
+
+
+@takes_data
+def forecast(
+    network: Network,
+    data: pd.DataFrame,
+    node: str,
+    steps: int = 1,
+    sequence: SequenceKey = None,
+    time: str | None = None,
+    **description: Any,
+) -> pd.DataFrame:
+    """For each sequence and each step ahead, a node's probabilities, or a numeric node's means.
+
+    Parameters
+    ----------
+    network : Network
+        With tables.
+    data : DataFrame
+        The sequences so far.
+    node : str
+        The node to forecast.
+    steps : int
+        How far ahead.
+    **description
+
+    Returns
+    -------
+    DataFrame
+        By sequence and step ahead.
+
+    Examples
+    --------
+    >>> years = pd.DataFrame({"count": [14, 16, 30]})
+    >>> bl.forecast(bl.example("poisson-hmm"), years, "regime", 2, sequence=True).shape
+    (2, 2)
+    """
+    given = described(sequence=sequence, time=time, **description)
+    return forecast_frame(network, data, node, steps, given)
+
+
+def forecast_frame(
+    network: Network, data: pd.DataFrame, node: str, steps: int, description: Description
+) -> pd.DataFrame:
+    require_whole("steps", steps, 1)
+    coded = code(network, data, description.unweighted(), every_row=True, ahead=steps)
+    if coded.steps is None:
+        raise BnlatentError(
+            "A forecast continues sequences. Say which with sequence= (--sequence)."
+        )
+    network, ahead = coded.network, np.zeros(len(coded.rows), bool)
+    ahead[np.flatnonzero(np.roll(coded.steps.first, -1))[:, None] - np.arange(steps)] = True
+    ids = coded.steps.ids.repeat(steps)
+    counted = pd.Index(np.resize(np.arange(1, steps + 1), len(ids)), name="ahead")
+    index = pd.MultiIndex.from_arrays([*map(ids.get_level_values, range(ids.nlevels)), counted])
+    if not network[node].family.is_numeric:
+        _require_states(network, node)
+    chances = posteriors(network, coded.rows, {node: ahead}, coded.labels)[node]
+    if not network[node].is_numeric:
+        return pd.DataFrame(chances, index, _states_index(network, node))
+    means = expected_values(network, coded.rows, node, ahead, chances)
+    if np.isnan(means).any():
+        raise BnlatentError(
+            f"The trials of {node!r} are not known ahead. Add rows, and use impute."
+        )
+    return pd.DataFrame(means, index, pd.Index(network[node].columns))
+
+
+@takes_data
+def impute(
+    network: Network,
+    data: pd.DataFrame,
+    sequence: SequenceKey = None,
+    time: str | None = None,
+    **description: Any,
+) -> pd.DataFrame:
+    """A copy of the data in which each blank holds its most probable state.
+
+    A numeric blank gets its mean, rounded if it is a count.
+
+    Parameters
+    ----------
+    network : Network
+        With tables.
+    data : DataFrame
+        From pandas or Polars; or an Arrow table.
+    **description
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> net = bl.example("heart-truth")
+    >>> bool(bl.impute(net, bl.sample(net, 100, missing=0.2)).notna().all(axis=None))
+    True
+    """
+    given = described(sequence=sequence, time=time, **description).unweighted()
+    return imputed(code(network, data, given, every_row=True))
+
+
+def query(
+    network: Network, node: str, evidence: Mapping[str, Any] | None = None
+) -> "pd.Series[float]":
+    """The probability of each of a node's states, given the values of some other nodes."""
+    require_network(network)
+    _require_states(network, node)
+    if evidence is not None and not hasattr(evidence, "items"):
+        raise BnlatentError('evidence must be a dictionary, such as {"test": "positive"}.')
+    given = {str(name): value for name, value in ({} if evidence is None else evidence).items()}
+    owners = {column: each.name for each in network.declared() for column in each.columns}
+    trials = set(network.columns) - set(owners)
+    named = [owners.get(column) or network[column].name for column in given if column not in trials]
+    for name in (n for n in named if not network[n].is_numeric and not network[n].input):
+        states, value = network.states(name), given[name]
+        if value is not None and match_states([text_of(value)], states)[0] == UNKNOWN:
+            raise BnlatentError(f"{value!r} is not a state of {name!r}. Use {listing(states, 20)}.")
+    for column in (c for c in given if c in trials or network[owners[c]].is_numeric):
+        text = "" if given[column] is None else text_of(given[column]).strip()
+        if not NUMBER.fullmatch(text) and not is_blank_word(text):
+            raise BnlatentError(f"{column!r} takes a number such as 1250.5, not {given[column]!r}.")
+    network.require_static("A query", "Use posterior or forecast.")
+    network = marked(network, observed=named)
+    network = Network(map(network.untied, network.ancestors([node, *named])))
+    if lacking := [n.name for n in network.declared() if n.input and n.name not in given]:
+        raise BnlatentError(f"Inputs have no distribution: give a value for {listing(lacking)}.")
+    frame = pd.DataFrame({name: [value] for name, value in given.items()}, index=[0])
+    coded = code(network, frame, optional=network.nodes, every_row=True)
+    found = posteriors(coded.network, coded.rows, {node: None}, None)[node][0]
+    return pd.Series(found, _states_index(network, node), name="probability")
+
+
+def _on_all_rows(
+    work: Callable[[pd.DataFrame, Description], Result], data: Any, description: Description
+) -> Result:
+    """At once, or lazily on each partition of a Dask DataFrame."""
+    if not is_partitioned(data):
+        return work(data, description)
+    from bnlatent.data.partitions import mapped
+
+    return cast(Result, mapped(data, description, work))
+
+
+def _states_index(network: Network, name: str) -> pd.Index:
+    return pd.Index(network.states(name), name=name)
+
+
+def _require_states(network: Network, name: str) -> None:
+    if network[name].input:
+        raise BnlatentError(f"Node {name!r} is an input, so it has no posterior.")
+    if network[name].is_numeric:
+        raise BnlatentError(f"Node {name!r} holds numbers, not states. `impute` estimates them.")

@@ -1,0 +1,184 @@
+"""Drawing rows from a network."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlatent.data.coding import code
+from bnlatent.data.columns import Columns
+from bnlatent.data.description import PLAIN, Description, described
+from bnlatent.data.frames import as_frame
+from bnlatent.families import FamilyError
+from bnlatent.families.scored import Observations
+from bnlatent.network.network import Network, require_network
+from bnlatent.network.node import Node, TableKey
+from bnlatent.support.arrays import BLANK, Bools, Floats, code_type
+from bnlatent.support.errors import BnlatentError, require_flag, require_whole
+from bnlatent.support.machine import free_memory
+
+
+def sample(
+    network: Network,
+    n: int | None = None,
+    seed: int | None = 0,
+    missing: float = 0.0,
+    keep_hidden: bool = False,
+    *,
+    inputs: pd.DataFrame | None = None,
+    steps: int | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    """Draw `n` rows, and blank each cell of an observed node with probability `missing`.
+
+    Inputs, and a binomial's column of trials, take their values from the rows of `inputs`.
+    Without it, an input's states are equally likely and a numeric one is standard normal.
+    With `steps`, it draws n sequences of that length, under the columns `sequence` and `time`.
+    Without, the rows of a network with `previous` are one sequence.
+    """
+    require_network(network)
+    inputs, description = None if inputs is None else as_frame(inputs), described(decimal=decimal)
+    if steps is not None:
+        require_whole("steps", steps, 1)
+        require_whole("n", 0 if n is None else n, 0)
+        n = n and n * steps
+        if {"sequence", "time"} & set(network.columns) or (
+            inputs is not None and len(inputs) % steps
+        ):
+            raise BnlatentError(
+                "steps needs whole sequences of inputs, and no node named sequence or time."
+            )
+    if inputs is not None and n not in (None, len(inputs)):
+        raise BnlatentError(
+            f"{n} rows are asked for but inputs has {len(inputs):,} rows. Leave n out."
+        )
+    n = n if inputs is None else len(inputs)
+    require_whole("n", n, 0)
+    assert n is not None
+    require_flag("keep_hidden", keep_hidden)
+    if not isinstance(missing, Real) or not 0 <= missing <= 1:
+        raise BnlatentError(
+            f"missing is the share of cells to blank, from 0 to 1, not {missing!r}."
+        )
+    if (
+        n
+        * (sum(8 * len(node.columns) if node.is_numeric else 2 for node in network.declared()) + 50)
+        > free_memory()
+    ):
+        raise BnlatentError(f"{n:,} rows do not fit in memory. Draw them in parts, by seed.")
+    rng = generator(seed)
+    values, extras = (
+        input_values(network, n, inputs, rng, description),
+        _extras(network, inputs, description),
+    )
+    first, columns = None, dict[str, Any]()
+    if steps or network.is_dynamic:
+        owners, times = np.divmod(np.arange(n), steps or n + 1)
+        first, columns = times == 0, {"sequence": owners, "time": times} if steps else {}
+    values = drawn_values(network, n, values, extras, first, rng)
+    columns |= {str(network[name].family.extra_column): each for name, each in extras.items()}
+    for node in network.declared():
+        if keep_hidden or not node.hidden:
+            share = 0 if node.hidden or node.input else missing
+            columns |= _columns(network, node, values[node.name], share, rng)
+    return pd.DataFrame(columns, pd.RangeIndex(n) if inputs is None else inputs.index, copy=False)
+
+
+def drawn_values(
+    network: Network,
+    n: int,
+    inputs: Mapping[str, Any],
+    extras: Mapping[str, Floats],
+    first: Bools | None,
+    rng: np.random.Generator,
+) -> dict[str, Any]:
+    """Every node's codes or numbers in n rows."""
+    values = dict(inputs)
+    if first is not None and network.is_dynamic:
+        from bnlatent.queries.chains import draw_chains
+
+        values |= draw_chains(network, values, first, rng)
+    for name in (name for name in network.order if name not in values):
+        node = network[name]
+        drawn = [_drawn(network, node, key, values, extras.get(name), n, rng) for key in node.keys]
+        if first is not None and node.previous:
+            drawn[1][first] = drawn[0][first]
+        values[name] = drawn[-1]
+    return values
+
+
+def generator(seed: int | None, *purpose: int) -> np.random.Generator:
+    if seed is None:
+        return np.random.default_rng()
+    require_whole("seed", seed, 0)
+    return np.random.default_rng([seed, *purpose])
+
+
+def _drawn(
+    network: Network,
+    node: Node,
+    key: TableKey,
+    values: dict[str, Any],
+    extra: Floats | None,
+    n: int,
+    rng: np.random.Generator,
+) -> Any:
+    parents = [
+        np.roll(values[name].ravel(), lag) if lag else values[name].ravel()
+        for name, lag in node.conditions(key)
+    ]
+    seen = Observations(np.broadcast_to(1.0, n), parents, np.zeros((n, 0)), extra)
+    try:
+        return node.family.sample(
+            network.values(node.name, key), network.shape(node.name, key), seen, rng
+        )
+    except FamilyError as fault:
+        raise BnlatentError(f"node {node.name!r}: {fault}") from None
+
+
+def _columns(
+    network: Network, node: Node, values: Any, missing: float, rng: np.random.Generator
+) -> dict[str, Any]:
+    if missing:
+        values[rng.random(values.shape) < missing] = np.nan if node.is_numeric else BLANK
+    if not node.is_numeric:
+        return {node.name: pd.Categorical.from_codes(values, pd.Index(network.states(node.name)))}
+    if node.family.is_whole and not missing:
+        values = values.astype(np.int64)
+    return dict(zip(node.columns, values.T, strict=True))
+
+
+def input_values(
+    network: Network,
+    n: int,
+    inputs: pd.DataFrame | None,
+    rng: np.random.Generator,
+    description: Description = PLAIN,
+) -> dict[str, Any]:
+    nodes = [node for node in network.declared() if node.input]
+    if inputs is not None and nodes:
+        rows = code(Network(nodes), inputs, description, every_row=True).rows
+        return {**rows.codes, **rows.numbers}
+    sizes = {node.name: len(network.states(node.name)) for node in nodes}
+    return {
+        name: rng.integers(size, size=n).astype(code_type(size))
+        if size
+        else rng.normal(size=(n, 1))
+        for name, size in sizes.items()
+    }
+
+
+def _extras(
+    network: Network, inputs: pd.DataFrame | None, description: Description
+) -> dict[str, Floats]:
+    names = {n.name: column for n in network.declared() if (column := n.family.extra_column)}
+    if not names:
+        return {}
+    if inputs is None:
+        raise BnlatentError(
+            f"Sampling needs the column {min(names.values())!r}. Give it in inputs= (--inputs)."
+        )
+    columns = Columns(inputs, names.values(), description)
+    return {n: columns.numbers(c, " to take trials from") for n, c in names.items()}
