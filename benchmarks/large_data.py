@@ -26,15 +26,15 @@ TRUTH = standard("alarm", 1)[0]
 
 def measure(data):
     """Seconds of set-up, and of one iteration."""
-    marks, count_step = [time.perf_counter()], Monitor.count_step
+    marks, count_iteration = [time.perf_counter()], Monitor.count_iteration
 
     def marking(monitor, model, step):
-        count_step(monitor, model, step)
+        count_iteration(monitor, model, step)
         marks.append(time.perf_counter())
 
-    Monitor.count_step = marking
+    Monitor.count_iteration = marking
     fit = bl.fit(TRUTH, data, starts=1, accelerate=False, tol=0, max_iter=20, progress=False)
-    Monitor.count_step = count_step
+    Monitor.count_iteration = count_iteration
     return marks[1] - marks[0], (marks[-1] - marks[1]) / 20, fit.log_likelihood
 
 

@@ -14,7 +14,7 @@ from workload import standard
 import bnlatent as bl
 from bnlatent.data.coding import code
 from bnlatent.engine.exact.geometry import INPUTS, OUTPUTS, STATES
-from bnlatent.engine.exact.inference import Engine
+from bnlatent.engine.exact.inference import ExactInference
 from bnlatent.factors.graph import FactorGraph
 
 
@@ -36,7 +36,7 @@ def peak_megabytes(call):
 
 
 def planned(network, rows):
-    engine = Engine(FactorGraph(network, rows, network.order), prune=False)
+    engine = ExactInference(FactorGraph(network, rows, network.order), prune=False)
     return [stretch.tape for group in engine.groups for stretch in group]
 
 

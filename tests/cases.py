@@ -60,3 +60,12 @@ def random_case(seed, most_nodes=8, zeros=False):
     weights = rng.choice([0, 0.5, 1, 3], len(data))
     weights[0] = 1
     return net, data.set_axis(pd.RangeIndex(len(data)) * 2 + 5), weights
+
+
+def hui_walter():
+    return network(
+        population={"input": True},
+        disease={"hidden": True, "states": 2, "parents": ["population"]},
+        mantoux={"parents": ["disease"]},
+        tine={"parents": ["disease"]},
+    )

@@ -14,8 +14,8 @@ from bnlatent.data.frames import as_frame, row_name
 from bnlatent.data.rows import Rows
 from bnlatent.data.states import UNKNOWN, match_values
 from bnlatent.data.weights import weights_of
-from bnlatent.engine.exact.inference import Engine
-from bnlatent.factors.components import pieces
+from bnlatent.engine.exact.inference import ExactInference
+from bnlatent.factors.components import components
 from bnlatent.learning.fitting import usable_places
 from bnlatent.learning.model import Model
 from bnlatent.network.counting import count
@@ -182,7 +182,7 @@ def _one_full_row(network: Network) -> Rows:
 
 
 def _cost(network: Network, rows: Rows) -> Cost:
-    models = [Model.of(network, rows, piece) for piece in pieces(network, rows)]
+    models = [Model.of(network, rows, piece) for piece in components(network, rows)]
     seconds = sum(model.step_seconds for model in models)
-    held = sum(model.engine.bytes for model in models if isinstance(model.engine, Engine))
+    held = sum(model.engine.bytes for model in models if isinstance(model.engine, ExactInference))
     return Cost(len(rows), len(models), seconds, held / 2**20)

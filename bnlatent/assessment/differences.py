@@ -9,7 +9,7 @@ import pandas as pd
 from bnlatent.data.coding import code, marked
 from bnlatent.data.description import Description, Weights, described, takes_data
 from bnlatent.data.states import match_states
-from bnlatent.factors.components import pieces
+from bnlatent.factors.components import components
 from bnlatent.families import Categorical
 from bnlatent.learning.labels.alignment import aligned
 from bnlatent.learning.labels.symmetry import state_groups
@@ -159,12 +159,12 @@ def _expected_counts(
     network: Network, layout: Layout, data: pd.DataFrame, description: Description
 ) -> Floats:
     coded, counts = code(network, data, description), np.zeros(layout.size)
-    for piece in pieces(network, coded.rows):
-        model = Model.of(network, coded.rows, piece)
-        step = model.step(model.space.given())
-        if step.log_likelihood == -np.inf:
+    for component in components(network, coded.rows):
+        model = Model.of(network, coded.rows, component)
+        iterate = model.iterate_at(model.space.given())
+        if iterate.log_likelihood == -np.inf:
             raise impossible_row_error(network, coded.rows, coded.labels)
-        counts[layout.positions(model.layout)] = step.reach
+        counts[layout.positions(model.layout)] = iterate.row_counts
     return counts
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from bnlatent.assessment.identification import identify_fit
 from bnlatent.assessment.information import Information, Status
 from bnlatent.assessment.sampling_design import units_of
-from bnlatent.factors.components import separate_pieces
+from bnlatent.factors.components import separate_components
 from bnlatent.learning.result import Fit, require_exact_fit
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, labelled
@@ -31,27 +31,27 @@ NOTES = {
 
 
 class _Errors:
-    """Works out each piece's information when it is first needed. It must not hold its fit."""
+    """Works out each component's information when it is first needed. It must not hold its fit."""
 
     def __init__(self, fit: Fit) -> None:
-        found = separate_pieces(fit.network, fit.rows)
-        self._pieces = {name: piece for piece in found for name in piece.nodes}
+        found = separate_components(fit.network, fit.rows)
+        self._components = {name: component for component in found for name in component.nodes}
         self._information: dict[str, Information] = {}
 
     def of(self, fit: Fit, owner: str) -> Information:
-        piece = self._pieces[owner]
-        if piece.nodes[0] not in self._information:
-            found = Information(fit, piece)
+        component = self._components[owner]
+        if component.nodes[0] not in self._information:
+            found = Information(fit, component)
             # Estimates that are held on a boundary can hide a ridge from the information.
-            if piece.hidden and not found.has_prior and (found.status == Status.BOUNDARY).any():
+            if component.hidden and not found.has_prior and (found.status == Status.BOUNDARY).any():
                 identified = identify_fit(fit, cheaply=False)
                 cells = identified.cells if identified else {}
                 marks = np.zeros(found.layout.size, bool)
                 for key in found.layout.blocks.keys() & cells.keys():
                     found.layout.table(marks, key)[:] = cells[key]
                 found.set_aside(marks, (Status.ESTIMATED, Status.BOUNDARY))
-            self._information[piece.nodes[0]] = found
-        return self._information[piece.nodes[0]]
+            self._information[component.nodes[0]] = found
+        return self._information[component.nodes[0]]
 
 
 _KNOWN: "WeakKeyDictionary[Fit, _Errors]" = WeakKeyDictionary()
@@ -74,16 +74,20 @@ def _figures(
         )
     units = units_of(fit, robust, cluster)
     known = _KNOWN.get(fit) or _KNOWN.setdefault(fit, _Errors(fit))
-    pieces, found = [known.of(fit, block.owner) for block in blocks], {}
-    for piece in set(pieces):
-        wanted = np.zeros(piece.layout.size, bool)
-        for block in (block for block in blocks if block.id in piece.layout.spans):
+    components, found = [known.of(fit, block.owner) for block in blocks], {}
+    for component in set(components):
+        wanted = np.zeros(component.layout.size, bool)
+        for block in (block for block in blocks if block.id in component.layout.spans):
             # The likelihood is no guide where cases are weighted or clustered.
-            wanted[piece.layout.spans[block.id]] = width > 0 and units is None
-        found[piece] = piece.errors(units), piece.status, piece.boundary_ends(wanted, width**2 / 2)
+            wanted[component.layout.spans[block.id]] = width > 0 and units is None
+        found[component] = (
+            component.errors(units),
+            component.status,
+            component.boundary_ends(wanted, width**2 / 2),
+        )
     return [
-        _Figures(*(piece.layout.table(each, block.id) for each in found[piece]))
-        for piece, block in zip(pieces, blocks, strict=True)
+        _Figures(*(component.layout.table(each, block.id) for each in found[component]))
+        for component, block in zip(components, blocks, strict=True)
     ]
 
 

@@ -12,7 +12,7 @@ from bnlatent.data.rows import Rows
 from bnlatent.learning.by_component import fit_rows
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.result import Fit, require_exact_fit
-from bnlatent.learning.run import Options
+from bnlatent.learning.run import FitOptions
 from bnlatent.network.network import Network
 from bnlatent.network.node import Node
 from bnlatent.queries.sampling import generator
@@ -137,7 +137,7 @@ def _g_squared(network: Network, rows: Rows, expected: Floats) -> float:
         )
         for at, n in enumerate(names)
     )
-    best = fit_rows(saturated, rows, Options(starts=1), Monitor()).log_likelihood
+    best = fit_rows(saturated, rows, FitOptions(starts=1), Monitor()).log_likelihood
     return max(2 * (best - float(rows.weights @ row_log_likelihoods(network, rows))), 0.0)
 
 

@@ -15,10 +15,10 @@ from bnlatent.data.footers import refuse_last_row
 from bnlatent.data.frames import as_frame
 from bnlatent.data.rows import Rows
 from bnlatent.learning.by_component import fit_rows
-from bnlatent.learning.fitting import fit_coded, warn_of_doubts
+from bnlatent.learning.fitting import fit_coded, warn_of_diagnostics
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.result import Fit
-from bnlatent.learning.run import Options
+from bnlatent.learning.run import FitOptions
 from bnlatent.learning.zeros import given_zeros, less_those_needed
 from bnlatent.network.network import Network
 from bnlatent.queries.sampling import generator
@@ -38,13 +38,13 @@ def scored(
     seed: int,
     starts: int | None,
 ) -> list[dict[str, Any]]:
-    options = Options(seed, starts, sampling_weights=bool(description.sampling_weights))
+    options = FitOptions(seed, starts, sampling_weights=bool(description.sampling_weights))
     coded = coded_alike(networks, data, description)
     scores = []
     with monitoring(shown=True, interruptible=False) as monitor:
         for each in coded.values():
             fit = fit_coded(each, options, monitor)
-            warn_of_doubts(each)
+            warn_of_diagnostics(each)
             score = {
                 key: getattr(fit, key) for key in ("parameters", "log_likelihood", "aic", "bic")
             }
@@ -140,7 +140,7 @@ def held_out_by_size(
     zeros = {
         n: less_those_needed(c.network, c.rows, given_zeros(c.network, 0)) for n, c in coded.items()
     }
-    options = Options(seed, prior=FOLD_PRIOR, thorough=False)
+    options = FitOptions(seed, prior=FOLD_PRIOR, thorough=False)
     with monitoring(shown=True, interruptible=False) as monitor:
         for size, _ in itertools.product(sizes, range(repeats)):
             taken = rng.multivariate_hypergeometric(copies, size) * rest / np.maximum(copies, 1)

@@ -2,7 +2,7 @@
 
 The gradient of any rows' log-likelihood lies in the Jacobian's row space, and those of enough
 batches of varied rows span it. So no joint table is listed. The rank is taken at random parameters,
-where it is the largest that it ever is, and it adds up over the pieces of the network.
+where it is the largest that it ever is, and it adds up over the components of the network.
 """
 
 import itertools
@@ -15,15 +15,15 @@ import numpy as np
 import pandas as pd
 
 from bnlatent.data.rows import Rows
-from bnlatent.engine.exact.inference import Engine
-from bnlatent.factors.components import Piece, separate_pieces
+from bnlatent.engine.exact.inference import ExactInference
+from bnlatent.factors.components import Component, separate_components
 from bnlatent.factors.graph import FactorGraph
 from bnlatent.families import Categorical
 from bnlatent.learning.result import Fit
 from bnlatent.network.counting import count, count_node
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Block, BlockId
-from bnlatent.parameters.directions import MOST_DIRECTIONS, Tangents
+from bnlatent.parameters.directions import MOST_DIRECTIONS, Directions
 from bnlatent.queries.sampling import drawn_values, generator, input_values
 from bnlatent.support.arrays import BLANK, Bools, Floats
 from bnlatent.support.errors import BnlatentError, listing, plural, require_whole
@@ -136,27 +136,31 @@ def _identify(
     # A fixed zero can leave a row of any table out of reach.
     has_zeros = any(block.has_fixed_zeros for block in network.blocks())
     seen = {name: np.zeros(1, np.int8) for name in network if not network[name].hidden}
-    if design is not None:  # blanks join the pieces
-        pieces = [Piece(network.modelled, network.hidden, False)]
+    if design is not None:  # blanks join the components
+        components = [Component(network.modelled, network.hidden, False)]
     else:
-        pieces = [
-            piece
-            for piece in separate_pieces(network, Rows(np.ones(1), seen))
-            if has_zeros or network.is_dynamic or not piece.is_complete
+        components = [
+            component
+            for component in separate_components(network, Rows(np.ones(1), seen))
+            if has_zeros or network.is_dynamic or not component.is_complete
         ]
-    waiting = [(piece, size) for piece in pieces if (size := _parameters(network, piece))]
-    for piece, size in (each for each in waiting if each[1] > MOST_DIRECTIONS):
+    waiting = [
+        (component, size) for component in components if (size := _parameters(network, component))
+    ]
+    for component, size in (each for each in waiting if each[1] > MOST_DIRECTIONS):
         raise BnlatentError(
-            f"{listing(piece.nodes, 4)} have {size:,} parameters that bear on each other, and "
+            f"{listing(component.nodes, 4)} have {size:,} parameters that bear on each other, and "
             f"identification is checked for up to {MOST_DIRECTIONS:,}. Check a part of the network."
         )
     found: dict[str, tuple[int, dict[BlockId, Bools]]] = {}
     for _ in range(_ATTEMPTS if waiting else 0):  # an unlucky point can only lower the rank
         generic = generic_network(network, rng)
         rows = _varied_rows(generic, max(_batches(size) for _, size in waiting), steps, design, rng)
-        for piece, size in waiting:
-            lacking = _deficiency(generic, rows, piece, _batches(size), most_work)
-            found[piece.nodes[0]] = min(lacking, found.get(piece.nodes[0], lacking), key=_first)
+        for component, size in waiting:
+            lacking = _deficiency(generic, rows, component, _batches(size), most_work)
+            found[component.nodes[0]] = min(
+                lacking, found.get(component.nodes[0], lacking), key=_first
+            )
         if not (waiting := [each for each in waiting if found[each[0].nodes[0]][0]]):
             break
     cells = {key: marks for _, tables in found.values() for key, marks in tables.items()}
@@ -169,8 +173,8 @@ def _first(pair: tuple[int, Any]) -> int:
     return pair[0]
 
 
-def _parameters(network: Network, piece: Piece) -> int:
-    return sum(count_node(network, name).parameters for name in piece.nodes)
+def _parameters(network: Network, component: Component) -> int:
+    return sum(count_node(network, name).parameters for name in component.nodes)
 
 
 def _batches(parameters: int) -> int:
@@ -225,25 +229,25 @@ def _varied_rows(
 
 
 def _deficiency(
-    network: Network, rows: Rows, piece: Piece, batches: int, most_work: float
+    network: Network, rows: Rows, component: Component, batches: int, most_work: float
 ) -> tuple[int, dict[BlockId, Bools]]:
     """How many directions leave the distribution as it is, and the cells that they move."""
     length = _CASES_PER_BATCH * len(rows) // len(rows.case_weights)
-    own = rows.only(piece.involved(network)).take(slice(batches * length))
-    engine = Engine(FactorGraph(network, own, piece.nodes))
+    own = rows.only(component.involved(network)).take(slice(batches * length))
+    engine = ExactInference(FactorGraph(network, own, component.nodes))
     if engine.work > most_work:
         raise BnlatentError(
             "Identification needs exact inference, which is too slow around "
-            f"{listing(piece.hidden)}."
+            f"{listing(component.hidden)}."
         )
     layout, theta = engine.layout, engine.layout.theta_of(network)
     movable = np.concatenate([block.knowledge.free.ravel() for block in layout.blocks.values()])
-    tangents = Tangents(layout, theta, movable)
+    directions = Directions(layout, theta, movable)
     spans = itertools.starmap(slice, itertools.pairwise(range(0, len(own) + 1, length)))
-    jacobian = np.array([tangents.slopes(theta, engine.expect_in(theta, span)) for span in spans])
+    jacobian = np.array([directions.slopes(theta, engine.expect_in(theta, span)) for span in spans])
     # A column that is zero but for rounding must not be scaled up.
     jacobian /= np.maximum(np.linalg.norm(jacobian, axis=0), math.sqrt(batches))
     _, sizes, axes = np.linalg.svd(jacobian, full_matrices=False)
     flat = axes[sizes <= _ROUNDING * max(sizes[0], 1)]
-    moved = np.linalg.norm(tangents.moves(flat.T), axis=1) > _INVOLVED
+    moved = np.linalg.norm(directions.moves(flat.T), axis=1) > _INVOLVED
     return len(flat), {key: marks for key, marks in layout.tables(moved).items() if marks.any()}

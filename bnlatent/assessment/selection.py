@@ -16,10 +16,10 @@ from bnlatent.data.description import Weights, described, takes_data
 from bnlatent.data.footers import refuse_last_row
 from bnlatent.learning.by_component import fit_rows
 from bnlatent.learning.findings import EMPTY_STATE, EQUAL_STATES
-from bnlatent.learning.fitting import fit_coded, warn_of_doubts
+from bnlatent.learning.fitting import fit_coded, warn_of_diagnostics
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.result import Fit
-from bnlatent.learning.run import Options
+from bnlatent.learning.run import FitOptions
 from bnlatent.network.network import Network
 from bnlatent.queries.sampling import generator
 from bnlatent.queries.scoring import posteriors
@@ -83,7 +83,7 @@ def select(
         require_whole("states", each, 1)
     require_whole("bootstrap", bootstrap, 0)
     given = described(weights=weights, **description)
-    options = Options(seed, starts, prior=prior, sampling_weights=bool(given.sampling_weights))
+    options = FitOptions(seed, starts, prior=prior, sampling_weights=bool(given.sampling_weights))
     coded = code(network, data, given)
     refuse_last_row(network, coded.columns)
     networks = {int(k): coded.network.with_states(node, k) for k in sorted(set(counts))}
@@ -98,7 +98,7 @@ def select(
                 row["lr_p_value"] = _ratio_test(smaller, fit, sized, bootstrap, monitor)
             table.append(row | {"converged": fit.converged, "notes": _notes(fit, row)})
             smaller = fit
-    warn_of_doubts(coded)
+    warn_of_diagnostics(coded)
     return pd.DataFrame(table, pd.Index(list(networks), name="states"))
 
 

@@ -8,8 +8,8 @@ from dask.delayed import delayed
 
 from bnlatent.data.partitions import Partitions
 from bnlatent.data.rows import Rows
-from bnlatent.engine.exact.inference import Engine, Expectation, added
-from bnlatent.factors.components import Piece
+from bnlatent.engine.exact.inference import ExactInference, Expectation, added
+from bnlatent.factors.components import Component
 from bnlatent.factors.graph import FactorGraph
 from bnlatent.network.network import Network
 from bnlatent.network.node import BlockId
@@ -23,7 +23,7 @@ _FAN_IN = 16
 @dataclass(frozen=True)
 class _Job:
     network: Network
-    piece: Piece
+    component: Component
     prune: bool
     rows_in_all: int
     scale: float
@@ -31,15 +31,15 @@ class _Job:
     bases: dict[BlockId, Floats]
 
 
-class PartitionedEngine:
+class PartitionedInference:
     terms = 0
     """No search runs on it, so nothing is budgeted by this."""
 
     def __init__(
-        self, whole: Partitions, piece: Piece, prune: bool, bases: dict[BlockId, Floats]
+        self, whole: Partitions, component: Component, prune: bool, bases: dict[BlockId, Floats]
     ) -> None:
         given = delayed(
-            _Job(whole.network, piece, prune, whole.rows, whole.scale, whole.folder, bases),
+            _Job(whole.network, component, prune, whole.rows, whole.scale, whole.folder, bases),
             traverse=False,
         )
         self._plans = persist(*(delayed(_planned)(part, given) for part in whole.parts))
@@ -59,15 +59,15 @@ class PartitionedEngine:
         return result
 
 
-def _planned(part: Kept[Rows], job: _Job) -> Kept[Engine]:
-    rows = job.piece.rows(job.network, part.get())[0]
+def _planned(part: Kept[Rows], job: _Job) -> Kept[ExactInference]:
+    rows = job.component.rows(job.network, part.get())[0]
     rows = rows if job.scale == 1 else replace(rows, weights=rows.weights * job.scale)
-    graph = FactorGraph(job.network, rows, job.piece.nodes)
+    graph = FactorGraph(job.network, rows, job.component.nodes)
     graph.use_bases(job.bases)
-    return Kept(Engine(graph, job.prune, job.rows_in_all).frozen(), job.folder)
+    return Kept(ExactInference(graph, job.prune, job.rows_in_all).frozen(), job.folder)
 
 
-def _expected(plan: Kept[Engine], theta: Floats) -> Expectation:
+def _expected(plan: Kept[ExactInference], theta: Floats) -> Expectation:
     return plan.get().expect(theta.copy())  # what arrives over a wire is read-only
 
 

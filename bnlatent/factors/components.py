@@ -1,4 +1,4 @@
-"""Where observed columns cut a network into pieces that have nothing unknown in common."""
+"""Where observed columns cut a network into components that have nothing unknown in common."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from bnlatent.support.arrays import Ints
 _MOST_SEPARATE = 64
 
 
-class Piece(NamedTuple):
+class Component(NamedTuple):
     nodes: list[str]
     """The nodes whose factors it holds, parents first."""
     hidden: list[str]
@@ -24,15 +24,15 @@ class Piece(NamedTuple):
         return list(dict.fromkeys(each for name in self.nodes for each in network[name].around))
 
     def rows(self, network: Network, rows: Rows) -> tuple[Rows, Ints | slice]:
-        """The piece's own columns with equal rows merged, and where each row went."""
+        """The component's own columns with equal rows merged, and where each row went."""
         own = rows.only(self.involved(network))
         is_dynamic = any(network[name].previous for name in self.nodes)
         return (own if is_dynamic else replace(own, first=None)).merged()
 
 
-def separate_pieces(
+def separate_components(
     network: Network, rows: Rows, tied: bool = True, nodes: list[str] | None = None
-) -> list[Piece]:
+) -> list[Component]:
     """Pieces whose likelihoods multiply. With `tied`, they share no parameters either."""
     modelled = nodes or network.modelled
     unknown = {name for name in modelled if not rows.always_seen(name)}
@@ -49,21 +49,21 @@ def separate_pieces(
 
     unseen = set(modelled) - set(rows.codes) - set(rows.numbers)
     return [
-        Piece(names, [name for name in names if name in unseen], open_nodes.isdisjoint(names))
+        Component(names, [name for name in names if name in unseen], open_nodes.isdisjoint(names))
         for names in groups.values()
     ]
 
 
-def pieces(
+def components(
     network: Network, rows: Rows, tied: bool = True, nodes: list[str] | None = None
-) -> list[Piece]:
-    """A piece has a fixed cost, so the many that need no search are taken together."""
-    found = separate_pieces(network, rows, tied, nodes)
+) -> list[Component]:
+    """A component has a fixed cost, so the many that need no search are taken together."""
+    found = separate_components(network, rows, tied, nodes)
     complete = [each for each in found if each.is_complete]
     patchy = [each for each in found if not each.is_complete and not each.hidden]
     kinds = [complete, *([patchy] if len(patchy) > _MOST_SEPARATE else ([each] for each in patchy))]
     return [each for each in found if each.hidden] + [
-        Piece([name for each in kind for name in each.nodes], [], kind is complete)
+        Component([name for each in kind for name in each.nodes], [], kind is complete)
         for kind in kinds
         if kind
     ]

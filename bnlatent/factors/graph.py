@@ -14,8 +14,8 @@ import numpy as np
 from bnlatent.data.rows import Rows
 from bnlatent.engine.exact.planner import CONTINUES, GOES_ON
 from bnlatent.factors.leaves import Leaf, Probe
-from bnlatent.factors.observing import ScoredLeaf, observations, open_conditions, uses
-from bnlatent.families.scored import Observations
+from bnlatent.factors.observing import LikelihoodLeaf, observations, open_conditions, uses
+from bnlatent.families.likelihood import Observations
 from bnlatent.network.network import Network
 from bnlatent.network.node import BlockId, Node, TableKey
 from bnlatent.parameters.layout import Layout
@@ -150,14 +150,14 @@ class FactorGraph:
             *open_conditions(node, block[1], self.rows),
             *[(node.name, 0)] * (not node.is_numeric),
         ]
-        leaf = ScoredLeaf(self.layout, block, seen, len(self.rows), active)
+        leaf = LikelihoodLeaf(self.layout, block, seen, len(self.rows), active)
         self.factors.append(Factor(tuple(self.variable(*each) for each in own), None, leaf))
 
     def use_bases(self, bases: Mapping[BlockId, Floats]) -> None:
         """Have statistics gathered in the bases that their estimators work in."""
         for factor in self.factors:
-            if isinstance(factor.cells, ScoredLeaf):
-                factor.cells.scorer.basis = bases.get(factor.cells.block)
+            if isinstance(factor.cells, LikelihoodLeaf):
+                factor.cells.likelihood.basis = bases.get(factor.cells.block)
 
     def probe(self, name: str, wanted: Bools) -> Probe:
         """Ask for a node's posterior in some rows; for a numeric node, that of its open parents."""

@@ -5,7 +5,7 @@ import numpy as np
 from bnlatent.data.rows import Rows
 from bnlatent.engine.exact.sweeps import LOG_TINY
 from bnlatent.factors.leaves import Leaf
-from bnlatent.families.scored import Observations, Scorer
+from bnlatent.families.likelihood import Likelihood, Observations
 from bnlatent.network.node import BlockId, Node, TableKey
 from bnlatent.parameters.layout import Layout
 from bnlatent.support.arrays import Bools, Floats
@@ -34,18 +34,18 @@ def observations(node: Node, key: TableKey, rows: Rows, active: Bools | None) ->
     return Observations(np.array(rows.weights[chosen]), parents, values, extras)
 
 
-class ScoredLeaf(Leaf):
+class LikelihoodLeaf(Leaf):
     def __init__(
         self, layout: Layout, block: BlockId, seen: Observations, rows: int, active: Bools | None
     ) -> None:
         family, shape = layout.blocks[block].family, layout.blocks[block].shape
         super().__init__(seen.open_settings(shape) * max(len(shape.states), 1), rows, active)
         self.block, self.seen, self._layout = block, seen, layout
-        self.scorer: Scorer = family.scorer(shape, seen)
-        self.cost = self.scorer.cost
+        self.likelihood: Likelihood = family.likelihood(shape, seen)
+        self.cost = self.likelihood.cost
 
     def fill(self, theta: Floats, slots: slice, cells: Floats, as_logs: bool) -> float:
-        self.scorer.score(self._layout.table(theta, self.block), slots, cells)
+        self.likelihood.write_logs(self._layout.table(theta, self.block), slots, cells)
         if as_logs:
             return 0.0
         taken_out = _lower_to_zero(cells, self.seen.weights[slots])
@@ -53,7 +53,7 @@ class ScoredLeaf(Leaf):
         return taken_out
 
     def collect(self, theta: Floats, slots: slice, flows: Floats) -> Floats:
-        return self.scorer.gather(self._layout.table(theta, self.block), slots, flows)
+        return self.likelihood.gather(self._layout.table(theta, self.block), slots, flows)
 
 
 @kernel

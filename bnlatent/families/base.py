@@ -15,7 +15,7 @@ import numpy as np
 from bnlatent.support.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
-    from bnlatent.families.scored import Estimator, Observations, Scorer
+    from bnlatent.families.likelihood import Estimator, Likelihood, Observations
 
 ZERO, ONE = -2, -1
 """What stands for these constants among a part's cells."""
@@ -197,7 +197,7 @@ class Family:
         (state, effect from the lowest up) cells. Approximate inference uses these, not parts."""
         return []
 
-    def scorer(self, shape: Shape, seen: "Observations") -> "Scorer":
+    def likelihood(self, shape: Shape, seen: "Observations") -> "Likelihood":
         raise NotImplementedError
 
     def estimator(

@@ -7,8 +7,8 @@ import numpy as np
 
 from bnlatent.families.base import FamilyError, Shape
 from bnlatent.families.categorical import Probabilities, chance_as_row
-from bnlatent.families.counts import CountScorer, log_factorial, mean_over_settings, not_counts
-from bnlatent.families.scored import Observations, Scorer
+from bnlatent.families.counts import CountLikelihood, log_factorial, mean_over_settings, not_counts
+from bnlatent.families.likelihood import Likelihood, Observations
 from bnlatent.support.arrays import Bools, Floats
 
 
@@ -43,11 +43,11 @@ class Binomial(Probabilities):
         most = f"the whole number in column {self.trials!r}" if self.extra_column else self.trials
         return wrong & ~np.isnan(successes), f"is not a whole number from 0 to {most}."
 
-    def scorer(self, shape: Shape, seen: Observations) -> Scorer:
+    def likelihood(self, shape: Shape, seen: Observations) -> Likelihood:
         trials = self._trials(seen.extras, len(seen))
         features = np.column_stack([trials - seen.values[:, 0], seen.values[:, 0]])
         ways = log_factorial(trials) - log_factorial(features).sum(axis=1)
-        return CountScorer(shape, seen, features, ways, np.log)
+        return CountLikelihood(shape, seen, features, ways, np.log)
 
     def sample(
         self, table: Floats, shape: Shape, seen: Observations, rng: np.random.Generator

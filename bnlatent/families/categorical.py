@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnlatent.families.base import Family, FamilyError, Part, Shape, product_terms, refuse_rows
-from bnlatent.families.scored import Observations
+from bnlatent.families.likelihood import Observations
 from bnlatent.support.arrays import Bools, Floats, Ints, code_type
 
 _EXACT = 1e-12

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bnlatent.families.base import Shape
-from bnlatent.families.scored import Observations, Scorer
+from bnlatent.families.likelihood import Likelihood, Observations
 from bnlatent.support.arrays import Bools, Floats
 
 
@@ -24,7 +24,7 @@ def mean_over_settings(means: Floats, shape: Shape, seen: Observations, chances:
     return np.asarray((means[base[:, None] + offsets] * chances).sum(axis=1))
 
 
-class CountScorer(Scorer):
+class CountLikelihood(Likelihood):
     """Scores a row as its constant plus its two features times a table row's natural parameters.
     The statistics are the features' totals."""
 
@@ -42,7 +42,7 @@ class CountScorer(Scorer):
         self._base, self._offsets = seen.settings(shape)
         self._features, self._constants = features, constants
 
-    def score(self, table: Floats, rows: slice, out: Floats) -> None:
+    def write_logs(self, table: Floats, rows: slice, out: Floats) -> None:
         with np.errstate(divide="ignore"):
             natural = self._natural(table)
         own = self._features[rows], self._constants[rows], self._base[rows]

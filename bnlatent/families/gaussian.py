@@ -20,7 +20,7 @@ from bnlatent.families.base import (
     refuse_rows,
     spread_out,
 )
-from bnlatent.families.scored import Estimator, Observations, Scorer
+from bnlatent.families.likelihood import Estimator, Likelihood, Observations
 from bnlatent.support.arrays import Bools, Floats
 
 _MOST_FULL_COLUMNS = 1000
@@ -205,7 +205,7 @@ class Gaussian(Family):
     def independent_columns(self) -> bool:
         return not self.is_full
 
-    def scorer(self, shape: Shape, seen: Observations) -> Scorer:
+    def likelihood(self, shape: Shape, seen: Observations) -> Likelihood:
         from bnlatent.families.gaussian_fitting import Densities
 
         return Densities(self, shape, seen)

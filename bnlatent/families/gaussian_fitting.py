@@ -9,8 +9,15 @@ import pandas as pd
 from bnlatent.families import gaussian_kernels as kernels
 from bnlatent.families.base import Knowledge, Shape
 from bnlatent.families.gaussian_collapse import Collapse, Floor
+from bnlatent.families.likelihood import (
+    COLLAPSED,
+    UNREACHED,
+    Estimator,
+    Likelihood,
+    Observations,
+    Update,
+)
 from bnlatent.families.resolution import extent_of
-from bnlatent.families.scored import COLLAPSED, UNREACHED, Estimator, Observations, Scorer, Update
 from bnlatent.support.arrays import Floats, Ints
 
 if TYPE_CHECKING:
@@ -21,7 +28,7 @@ _SEED_ROWS = 2000
 _MOST_SPREAD_SEEDS = 200
 
 
-class Densities(Scorer):
+class Densities(Likelihood):
     def __init__(self, family: "Gaussian", shape: Shape, seen: Observations) -> None:
         self.cost = 4 + family.width * (family.width + 3 if family.is_full else 3) // 6
         self._values = np.ascontiguousarray(seen.values)
@@ -40,7 +47,7 @@ class Densities(Scorer):
         order, edges = self._runs[rows.start, rows.stop]
         return self._values[rows], order, edges, self._base[rows], self._offsets, table
 
-    def score(self, table: Floats, rows: slice, out: Floats) -> None:
+    def write_logs(self, table: Floats, rows: slice, out: Floats) -> None:
         kernels.score(*self._given(table, rows), out)
 
     def gather(self, table: Floats, rows: slice, flows: Floats) -> Floats:
@@ -164,7 +171,7 @@ class Moments(Estimator):
         table[:, width:] = self._floor.raised(table[:, width:])
         return np.asarray(np.clip(table, *self.knowledge[:2]))
 
-    def weighed(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
+    def fisher_product(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
         family, width = self._family, self._family.width
         cases = statistics[:, -1:] + self.knowledge.confidence + 1e-12
         halves = (cases.mean() if family.shared_covariance else cases) / 2

@@ -21,7 +21,7 @@ from bnlatent.families.base import (
     term_rows,
 )
 from bnlatent.families.categorical import draw_states
-from bnlatent.families.scored import Estimator, Observations, Scorer, Update
+from bnlatent.families.likelihood import Estimator, Likelihood, Observations, Update
 from bnlatent.support.arrays import Bools, Floats, Ints
 
 _MOST_COEFFICIENTS = 2000
@@ -72,7 +72,7 @@ class Logit(Family):
     def positive_columns(self, shape: Shape) -> slice:
         return slice(0)
 
-    def scorer(self, shape: Shape, seen: Observations) -> Scorer:
+    def likelihood(self, shape: Shape, seen: Observations) -> Likelihood:
         return _Regression(shape, seen)
 
     def estimator(self, shape: Shape, knowledge: Knowledge, seen: list[Observations]) -> Estimator:
@@ -105,7 +105,7 @@ class Logit(Family):
         return table
 
 
-class _Regression(Scorer):
+class _Regression(Likelihood):
     """A row's terms are those of its known parents plus those of a setting of the open ones."""
 
     cost = 60
@@ -128,7 +128,7 @@ class _Regression(Scorer):
         odds -= odds.max(axis=1, keepdims=True)
         return np.asarray(odds - np.log(np.exp(odds).sum(axis=1, keepdims=True)))
 
-    def score(self, table: Floats, rows: slice, out: Floats) -> None:
+    def write_logs(self, table: Floats, rows: slice, out: Floats) -> None:
         out.T[:] = self.log_chances(table, rows).reshape(out.shape[::-1])
 
     def gather(self, table: Floats, rows: slice, flows: Floats) -> Floats:
@@ -201,13 +201,13 @@ class _Newton(Estimator):
         )
         widest = float((centre + swing).max())
         share = np.log1p(widest) / widest if widest > 1e-12 else 1.0
-        reach = np.where(products.diagonal() > 0, products[0, 0], 0.0)
-        return Update(table + share * self._basis.T @ move, reach)
+        row_counts = np.where(products.diagonal() > 0, products[0, 0], 0.0)
+        return Update(table + share * self._basis.T @ move, row_counts)
 
     def valid(self, table: Floats) -> Floats:
         return np.asarray(np.clip(table - table[:, :1], *self.knowledge[:2]))
 
-    def weighed(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
+    def fisher_product(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
         information, free = self._parts(statistics)[1], self.knowledge.free
         if undo:
             solved = _solve(information, (self._basis @ move)[free])

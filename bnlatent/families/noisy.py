@@ -23,7 +23,7 @@ from bnlatent.families.base import (
     term_rows,
 )
 from bnlatent.families.categorical import Probabilities, chance_as_row, draw_states
-from bnlatent.families.scored import Observations
+from bnlatent.families.likelihood import Observations
 from bnlatent.support.arrays import Floats, Ints
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnlatent.families.base import Family, Knowledge, Shape, product_terms, refuse_rows, spread_out
-from bnlatent.families.counts import CountScorer, log_factorial, mean_over_settings, not_counts
-from bnlatent.families.scored import UNREACHED, Estimator, Observations, Scorer, Update
+from bnlatent.families.counts import CountLikelihood, log_factorial, mean_over_settings, not_counts
+from bnlatent.families.likelihood import UNREACHED, Estimator, Likelihood, Observations, Update
 from bnlatent.support.arrays import Bools, Floats
 
 
@@ -44,10 +44,12 @@ class Poisson(Family):
     def drawn_prior(self, prior: Floats, confidence: float, rng: np.random.Generator) -> Floats:
         return rng.standard_gamma(confidence * prior) / confidence
 
-    def scorer(self, shape: Shape, seen: Observations) -> Scorer:
+    def likelihood(self, shape: Shape, seen: Observations) -> Likelihood:
         features = np.column_stack([np.ones(len(seen)), seen.values])
         constants = -log_factorial(seen.values[:, 0])
-        return CountScorer(shape, seen, features, constants, lambda m: np.hstack([-m, np.log(m)]))
+        return CountLikelihood(
+            shape, seen, features, constants, lambda m: np.hstack([-m, np.log(m)])
+        )
 
     def estimator(self, shape: Shape, knowledge: Knowledge, seen: list[Observations]) -> Estimator:
         return _Means(knowledge, seen)
@@ -94,7 +96,7 @@ class _Means(Estimator):
         lower, upper = self.knowledge[:2]
         return None if ((table < 0) & (lower == 0)).any() else np.clip(table, lower, upper)
 
-    def weighed(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
+    def fisher_product(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
         cases = statistics[:, :1] + self.knowledge.confidence + 1e-12
         information = cases / (table + 1e-12 * self.scale)
         return move / information if undo else move * information

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bnlatent.learning.model import Model, Step
-from bnlatent.parameters.coordinates import Chart
+from bnlatent.learning.model import Iterate, Model
+from bnlatent.parameters.coordinates import Coordinates
 from bnlatent.support.arrays import Floats
 from bnlatent.support.compiled import kernel, part
 
@@ -21,38 +21,38 @@ _MEMORY = 16
 _MOST_BOOST = 1000.0
 
 
-def plain(model: Model, step: Step) -> Iterator[Step]:
+def plain(model: Model, iterate: Iterate) -> Iterator[Iterate]:
     while True:
-        step = model.step(step.following, step.memory)
-        yield step
+        iterate = model.iterate_at(iterate.following, iterate.memory)
+        yield iterate
 
 
-def accelerated(model: Model, step: Step) -> Iterator[Step]:
+def accelerated(model: Model, iterate: Iterate) -> Iterator[Iterate]:
     """Yields the best step so far after each E-step."""
-    chart = Chart(model, step)
-    curvature = _Curvature(len(step.theta))
-    point, gradient = chart.locate(step, None)
+    coordinates = Coordinates(model, iterate)
+    curvature = _Curvature(len(iterate.theta))
+    point, gradient = coordinates.locate(iterate, None)
     boost = 1.0
     while True:
-        move = chart.limited(boost * curvature.direction(gradient, chart, step))
+        move = coordinates.limited(boost * curvature.direction(gradient, coordinates, iterate))
         slope, trial = dot(move, gradient), None
         for _ in range(MOST_REJECTIONS if slope > 0 else 0):
-            theta = chart.theta_at(point + move)
-            trial = None if theta is None else model.step(theta, step.memory)
-            if trial and trial.objective >= step.objective:
+            theta = coordinates.theta_at(point + move)
+            trial = None if theta is None else model.iterate_at(theta, iterate.memory)
+            if trial and trial.objective >= iterate.objective:
                 break
-            loss = step.objective - trial.objective if trial else 0.0
+            loss = iterate.objective - trial.objective if trial else 0.0
             if trial:
-                yield step
+                yield iterate
             shortening = max(slope / (2 * (slope + loss)), 0.1)  # the top of a parabola
             move, slope, trial, boost = move * shortening, slope * shortening, None, 1.0
         target = point + move if trial else point
         if not trial:
-            trial = model.step(step.following, step.memory)
+            trial = model.iterate_at(iterate.following, iterate.memory)
             curvature.forget()
-        step, before = trial, (point, gradient)
-        yield step
-        point, gradient = chart.locate(step, target)
+        iterate, before = trial, (point, gradient)
+        yield iterate
+        point, gradient = coordinates.locate(iterate, target)
         is_curved = curvature.learn(point, gradient, *before)
         boost = 1.0 if is_curved else min(3 * boost, _MOST_BOOST)  # hurry away from a saddle
 
@@ -76,14 +76,16 @@ class _Curvature:
         self._count += is_curved
         return is_curved
 
-    def direction(self, gradient: Floats, chart: Chart, step: Step) -> Floats:
+    def direction(self, gradient: Floats, coordinates: Coordinates, iterate: Iterate) -> Floats:
         memory = self._moves, self._falls, self._products, self._shares, self._count
         direction = gradient.copy()
         _recur(direction, *memory, True)
-        direction = chart.weighed(step, direction, undo=True)
+        direction = coordinates.fisher_product(iterate, direction, undo=True)
         if self._count:
             last = (self._count - 1) % (_MEMORY + 1)
-            expected = dot(self._falls[last], chart.weighed(step, self._falls[last], undo=True))
+            expected = dot(
+                self._falls[last], coordinates.fisher_product(iterate, self._falls[last], undo=True)
+            )
             direction *= max(1.0, self._products[last] / expected) if expected > 0 else 1.0
         _recur(direction, *memory, False)
         return direction

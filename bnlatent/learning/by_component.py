@@ -1,4 +1,4 @@
-"""Cuts a network into pieces, fits each, and puts them together."""
+"""Cuts a network into components, fits each, and puts them together."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,15 +8,15 @@ import numpy as np
 
 from bnlatent.data.occurrence import idle_parameters, occurrence
 from bnlatent.data.rows import Rows
-from bnlatent.factors.components import Piece, pieces
-from bnlatent.families.scored import UNREACHED
+from bnlatent.factors.components import Component, components
+from bnlatent.families.likelihood import UNREACHED
 from bnlatent.learning import findings, zeros
 from bnlatent.learning.labels.naming import Rule, labelled
 from bnlatent.learning.labels.symmetry import state_groups
-from bnlatent.learning.model import Model, Step
+from bnlatent.learning.model import Iterate, Model
 from bnlatent.learning.monitor import Monitor
 from bnlatent.learning.result import Fit
-from bnlatent.learning.run import Options, Run
+from bnlatent.learning.run import FitOptions, Run
 from bnlatent.learning.search.strategy import first_start, search
 from bnlatent.learning.stochastic import stochastic_em
 from bnlatent.network.knowledge import refuse_bare_numbers
@@ -41,7 +41,7 @@ class ImpossibleDataError(Exception):
 
 class _Climb(NamedTuple):
     model: Model
-    step: Step
+    iterate: Iterate
     history: list[float]
     converged: bool
     tries: int = 1
@@ -58,7 +58,7 @@ class _Fitted(NamedTuple):
 def fit_rows(
     network: Network,
     rows: Rows,
-    options: Options,
+    options: FitOptions,
     monitor: Monitor,
     whole: "Partitions | None" = None,
 ) -> Fit:
@@ -82,28 +82,28 @@ def _fit_holding(
     held: zeros.Held,
     declared: Network,
     rows: Rows,
-    options: Options,
+    options: FitOptions,
     monitor: Monitor,
     whole: "Partitions | None",
 ) -> Fit:
     network = declared.with_held_zeros(held) if held else declared
 
-    def fit_piece(numbered: tuple[int, Piece]) -> _Fitted:
-        number, piece = numbered
+    def fit_component(numbered: tuple[int, Component]) -> _Fitted:
+        number, component = numbered
         own, rng = options, generator(options.seed, number)
-        if piece.is_complete:
+        if component.is_complete:
             own = replace(options, method="exact", starts=1 if options.starts == 1 else None)
         if own.method != "exact" and own.tol:
-            own = replace(own, tol=max(own.tol, _APPROXIMATE_TOL * len(piece.nodes)))
-        merged, is_approximate = piece.rows(network, rows)[0], own.method != "exact"
-        model = Model(network, merged, piece.nodes, own.accelerate, own.prior, is_approximate)
-        return _PieceFit(piece, model, own, rng, monitor, whole).result()
+            own = replace(own, tol=max(own.tol, _APPROXIMATE_TOL * len(component.nodes)))
+        merged, is_approximate = component.rows(network, rows)[0], own.method != "exact"
+        model = Model(network, merged, component.nodes, own.accelerate, own.prior, is_approximate)
+        return _ComponentFit(component, model, own, rng, monitor, whole).result()
 
     steps_before = monitor.steps
-    parts = in_parallel(fit_piece, list(enumerate(pieces(network, rows))))
+    parts = in_parallel(fit_component, list(enumerate(components(network, rows))))
     climbs = [part.climb for part in parts]
-    tables = {k: v for c in climbs for k, v in c.model.layout.tables(c.step.theta).items()}
-    fitted, value = declared.with_tables(tables), sum(c.step.log_likelihood for c in climbs)
+    tables = {k: v for c in climbs for k, v in c.model.layout.tables(c.iterate.theta).items()}
+    fitted, value = declared.with_tables(tables), sum(c.iterate.log_likelihood for c in climbs)
     if value == -np.inf:
         raise ImpossibleDataError(fitted)
     history = np.zeros(max(len(climb.history) for climb in climbs))
@@ -116,7 +116,7 @@ def _fit_holding(
         fitted,
         log_likelihood=value if options.method == "exact" else math.nan,
         elbo=None if options.method == "exact" else value,
-        objective=sum(climb.step.objective for climb in climbs),
+        objective=sum(climb.iterate.objective for climb in climbs),
         converged=all(climb.converged for climb in climbs) and not monitor.is_stopped,
         interrupted=monitor.is_stopped,
         history=history.tolist(),
@@ -126,7 +126,7 @@ def _fit_holding(
         hits=hardest.hits,
         findings=[finding for part in parts for finding in part.findings]
         + list(zeros.findings(declared, held)),
-        collapsed=any(climb.step.collapsed for climb in climbs),
+        collapsed=any(climb.iterate.collapsed for climb in climbs),
         held_zeros=held,
         idle_parameters=idle_parameters(
             declared, whole.occurrence if whole else occurrence(declared, rows)
@@ -138,16 +138,16 @@ def _fit_holding(
 
 
 @dataclass
-class _PieceFit:
-    piece: Piece
+class _ComponentFit:
+    component: Component
     model: Model
-    options: Options
+    options: FitOptions
     rng: np.random.Generator
     monitor: Monitor
     whole: "Partitions | None"
 
     def __post_init__(self) -> None:
-        self._groups = state_groups(self.model.network, self.model.layout, self.piece.hidden)
+        self._groups = state_groups(self.model.network, self.model.layout, self.component.hidden)
         self._resumed = (
             self.monitor.checkpoint.resumed(self.model) if self.monitor.checkpoint else None
         )
@@ -158,35 +158,35 @@ class _PieceFit:
             climb = self._on_all_rows(self.whole)
         else:
             climb = self._sampled() if self.options.method == "gibbs" else self._searched()
-        model, step = climb.model, climb.step
-        if step.log_likelihood == -np.inf:
+        model, iterate = climb.model, climb.iterate
+        if iterate.log_likelihood == -np.inf:
             return _Fitted(climb, {}, [])
-        theta, labels = labelled(model, step, self._groups, self._is_one_run)
-        if not np.array_equal(theta, step.theta):
+        theta, labels = labelled(model, iterate, self._groups, self._is_one_run)
+        if not np.array_equal(theta, iterate.theta):
             # An approximate E-step that starts afresh might not find the same value again.
-            step = model.step(theta)._replace(
-                log_likelihood=step.log_likelihood, objective=step.objective
+            iterate = model.iterate_at(theta)._replace(
+                log_likelihood=iterate.log_likelihood, objective=iterate.objective
             )
-        step = _without_guesses(model, step)._replace(memory=None)
-        step = step._replace(theta=zeros.without_new_zeros(model.space, step.theta))
+        iterate = _without_guesses(model, iterate)._replace(memory=None)
+        iterate = iterate._replace(theta=zeros.without_new_zeros(model.space, iterate.theta))
         notes = [
             *findings.of_start(model, self._groups, self._is_one_run),
-            *findings.of_result(model, step, self._groups),
+            *findings.of_result(model, iterate, self._groups),
         ]
         if self.options.method == "gibbs":
             from bnlatent.engine.approximate.marginals import mixing_findings
 
-            fitted = model.network.with_tables(model.layout.tables(step.theta))
-            notes += mixing_findings(fitted, model.rows, model.nodes, self.piece.hidden)
-        return _Fitted(climb._replace(step=step), labels, notes)
+            fitted = model.network.with_tables(model.layout.tables(iterate.theta))
+            notes += mixing_findings(fitted, model.rows, model.nodes, self.component.hidden)
+        return _Fitted(climb._replace(iterate=iterate), labels, notes)
 
     def _watched(self, model: Model) -> Model:
         if self.monitor.checkpoint:
             groups, is_one_run = self._groups, self._is_one_run
             self.monitor.checkpoint.watch(
                 model,
-                lambda step: zeros.without_new_zeros(
-                    model.space, labelled(model, step, groups, is_one_run)[0]
+                lambda iterate: zeros.without_new_zeros(
+                    model.space, labelled(model, iterate, groups, is_one_run)[0]
                 ),
             )
         return model
@@ -196,27 +196,31 @@ class _PieceFit:
         run, tries, hits, all_runs = search(
             model, self.options, self.rng, self.monitor, self._resumed
         )
-        return _Climb(model, run.step, run.history, run.converged, tries, hits, list(all_runs))
+        return _Climb(model, run.iterate, run.history, run.converged, tries, hits, list(all_runs))
 
     def _start(self, softening: float, is_searched: bool) -> tuple[Floats, int, int]:
         """Where the last stage begins, and the tries and hits of the search that found it."""
         if not is_searched:
             return first_start(self.model, self.options, self.rng, self._resumed), 1, 1
         found, space = self._searched(is_watched=self._resumed is None), self.model.space
-        return space.mended(space.softened(found.step.theta, softening)), found.tries, found.hits
+        return (
+            space.projected(space.softened(found.iterate.theta, softening)),
+            found.tries,
+            found.hits,
+        )
 
     def _on_all_rows(self, whole: "Partitions") -> _Climb:
-        from bnlatent.engine.partitioned import PartitionedEngine
+        from bnlatent.engine.partitioned import PartitionedInference
 
-        engine = PartitionedEngine(
-            whole, self.piece, self.options.accelerate, self.model.space.bases
+        engine = PartitionedInference(
+            whole, self.component, self.options.accelerate, self.model.space.bases
         )
         theta, tries, hits = self._start(_FOR_ALL_ROWS, not self._is_one_run)
         model = self._watched(self.model.with_engine(engine, whole.weight))
         starts = [theta] if self._resumed is None or self._is_one_run else [theta, self._resumed]
         runs = [Run(model, each, self.options, self.monitor) for each in starts]
         run = max(runs, key=lambda each: each.merit).advance()
-        return _Climb(model, run.step, run.history, run.converged, tries, hits)
+        return _Climb(model, run.iterate, run.history, run.converged, tries, hits)
 
     def _sampled(self) -> _Climb:
         """Chains give no value by which to compare runs, so the search goes by the ELBO."""
@@ -227,16 +231,20 @@ class _PieceFit:
         model = self._watched(self.model.with_engine(Gibbs(self.model.approximation, self.rng)))
         theta, history, converged = stochastic_em(model, theta, self.options, self.monitor)
         memory = MeanField(self.model.approximation).settle(theta)[0].memory
-        step = self.model.step(theta, memory)
-        return _Climb(self.model, step, history, converged, tries, hits)
+        iterate = self.model.iterate_at(theta, memory)
+        return _Climb(self.model, iterate, history, converged, tries, hits)
 
 
-def _without_guesses(model: Model, step: Step) -> Step:
+def _without_guesses(model: Model, iterate: Iterate) -> Iterate:
     """Rows that no data reached hold what a random start left there. Make them plain."""
-    unreached = step.reach <= UNREACHED
+    unreached = iterate.row_counts <= UNREACHED
     unreached &= model.space.free
     if not unreached.any():
-        return step
+        return iterate
     plain = model.space.with_given(model.space.start(None))
-    tidied = model.step(model.space.mended(np.where(unreached, plain, step.theta)), step.memory)
-    return tidied if tidied.objective >= step.objective - 1e-9 * abs(step.objective) else step
+    tidied = model.iterate_at(
+        model.space.projected(np.where(unreached, plain, iterate.theta)), iterate.memory
+    )
+    return (
+        tidied if tidied.objective >= iterate.objective - 1e-9 * abs(iterate.objective) else iterate
+    )

@@ -11,7 +11,7 @@ import numpy as np
 
 from bnlatent.formats.authorship import refuse_typed_network
 from bnlatent.formats.files import load, save
-from bnlatent.learning.model import Model, Step
+from bnlatent.learning.model import Iterate, Model
 from bnlatent.network.network import Network
 from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import Floats
@@ -24,8 +24,8 @@ _PAUSE_PER_SAVE = 20  # so that saving takes at most a twentieth of the time
 
 @dataclass
 class _Watch:
-    labelled: Callable[[Step], Floats]
-    best: Step | None
+    labelled: Callable[[Iterate], Floats]
+    best: Iterate | None
     is_saved: bool = False
 
 
@@ -53,19 +53,19 @@ class Checkpoint:
             return None
         return np.concatenate([self._earlier[key].ravel() for key in model.layout.blocks])
 
-    def watch(self, model: Model, labelled: Callable[[Step], Floats]) -> None:
+    def watch(self, model: Model, labelled: Callable[[Iterate], Floats]) -> None:
         """Take this model's steps from now on, in place of any others' for the same tables."""
         theta = self.resumed(model)
-        watch = _Watch(labelled, None if theta is None else model.step(theta))
+        watch = _Watch(labelled, None if theta is None else model.iterate_at(theta))
         with self._lock:
             others = {m: w for m, w in self._watched.items() if m.layout is not model.layout}
             self._watched = others | {model: watch}
 
-    def offer(self, model: Model, step: Step) -> None:
+    def offer(self, model: Model, iterate: Iterate) -> None:
         with self._lock:
             watch = self._watched.get(model)
-            if watch and (watch.best is None or step.merit >= watch.best.merit):
-                watch.best, watch.is_saved = step._replace(memory=None), False
+            if watch and (watch.best is None or iterate.merit >= watch.best.merit):
+                watch.best, watch.is_saved = iterate._replace(memory=None), False
             if time.monotonic() >= self._due:
                 self._save_best()
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bnlatent.families.scored import UNREACHED
+from bnlatent.families.likelihood import UNREACHED
 from bnlatent.learning.labels.symmetry import StateGroup
-from bnlatent.learning.model import Model, Step
+from bnlatent.learning.model import Iterate, Model
 from bnlatent.network.node import describe_cells
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import listing, plural
@@ -34,37 +34,37 @@ def of_start(model: Model, groups: list[StateGroup], is_only_start: bool) -> Ite
             )
 
 
-def of_result(model: Model, step: Step, groups: list[StateGroup]) -> Iterator[str]:
-    reach = step.reach - model.space.prior_reach
+def of_result(model: Model, iterate: Iterate, groups: list[StateGroup]) -> Iterator[str]:
+    row_counts = iterate.row_counts - model.space.prior_counts
     for key, estimator in model.space.estimators.items():
         for finding in estimator.findings(
-            model.layout.table(step.theta, key), step.statistics[key]
+            model.layout.table(iterate.theta, key), iterate.statistics[key]
         ):
             yield f"Node {key[0]!r} {finding}."
     if model.prior and (others := [repr(key[0]) for key in model.space.estimators]):
         yield f"`prior` adds to counts of states, so it does not apply to {listing(others)}."
     for group in _plain(groups):
-        sizes = group.sizes(reach)
+        sizes = group.sizes(row_counts)
         shares = sizes / max(np.sum(sizes), UNREACHED)
         is_empty = (shares < _EMPTY_SHARE) & (shares * model.weight < _EMPTY_CASES)
         if is_empty.any() and not is_empty.all():
             names = listing(np.array(group.states)[is_empty])
             yield f"State {names} of {_subject(group)} {EMPTY_STATE}. Use fewer states."
-        if alike := _alike(group, step.theta / model.space.scale, reach, _EQUAL, is_empty):
+        if alike := _alike(group, iterate.theta / model.space.scale, row_counts, _EQUAL, is_empty):
             yield (
                 f"The states {alike} of {_subject(group)} {EQUAL_STATES}: its children behave the "
                 "same in them, so their separate shares mean nothing."
             )
-    yield from _unreached(model, reach)
-    yield from _at_bounds(model, step.theta, reach)
+    yield from _unreached(model, row_counts)
+    yield from _at_bounds(model, iterate.theta, row_counts)
 
 
-def _at_bounds(model: Model, theta: Floats, reach: Floats) -> Iterator[str]:
+def _at_bounds(model: Model, theta: Floats, row_counts: Floats) -> Iterator[str]:
     """Only the bounds that the user set, and not 0 or 1."""
     space, marked = model.space, {}
     is_near = np.abs(space.bounds - theta) <= _AT_BOUND * space.scale
     is_set = (space.bounds != 0) & (~space.is_probability | (space.bounds != 1))
-    sits = (is_near & is_set).any(axis=0) & space.free & (reach > UNREACHED)
+    sits = (is_near & is_set).any(axis=0) & space.free & (row_counts > UNREACHED)
     for key, block in model.layout.blocks.items():
         if (cells := model.layout.table(sits, key)).any():
             marked[block] = cells
@@ -84,13 +84,17 @@ def _subject(group: StateGroup) -> str:
 
 
 def _alike(
-    group: StateGroup, theta: Floats, reach: Floats, within: float, skipped: Bools | None = None
+    group: StateGroup,
+    theta: Floats,
+    row_counts: Floats,
+    within: float,
+    skipped: Bools | None = None,
 ) -> str:
     """The first set of states in which all children have the same rows, as far as data reached."""
     states = len(group.states)
     values, weights = (
         np.hstack([group.by_state(each, *child).reshape(states, -1) for child in group.children])
-        for each in (theta, reach)
+        for each in (theta, row_counts)
     )
     reached = weights > _EMPTY_SHARE * weights.mean()
     usable = np.ones(states, bool) if skipped is None else ~skipped
@@ -103,12 +107,12 @@ def _alike(
     return ""
 
 
-def _unreached(model: Model, reach: Floats) -> Iterator[str]:
+def _unreached(model: Model, row_counts: Floats) -> Iterator[str]:
     described: list[str] = []
     total = 0
     for key, block in model.layout.blocks.items():
         is_free = model.layout.table(model.space.free, key).any(axis=1)
-        rows = np.flatnonzero((model.layout.table(reach, key)[:, 0] <= UNREACHED) & is_free)
+        rows = np.flatnonzero((model.layout.table(row_counts, key)[:, 0] <= UNREACHED) & is_free)
         total += len(rows)
         described += [
             f"{block.title} ({block.describe_row(row)})" if block.levels else block.title

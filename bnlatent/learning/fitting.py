@@ -11,12 +11,12 @@ from bnlatent.data.footers import refuse_last_row
 from bnlatent.data.frames import is_partitioned
 from bnlatent.data.rows import Rows
 from bnlatent.formats.files import save
-from bnlatent.learning import diagnostics as doubts
+from bnlatent.learning import diagnostics
 from bnlatent.learning.by_component import ImpossibleDataError, fit_rows
 from bnlatent.learning.checkpoint import Checkpoint
 from bnlatent.learning.monitor import Monitor, monitoring
 from bnlatent.learning.result import Fit, Size, Source
-from bnlatent.learning.run import MAX_ITER, TOL, Options
+from bnlatent.learning.run import MAX_ITER, TOL, FitOptions
 from bnlatent.network.network import Network
 from bnlatent.queries.scoring import impossible_row_error
 from bnlatent.support.arrays import Bools
@@ -92,7 +92,7 @@ def fit(
     require_flag("progress", progress)
     require_flag("accelerate", accelerate)
     is_survey = bool(given.sampling_weights)
-    options = Options(seed, starts, accelerate, max_iter, tol, prior, is_survey, method)
+    options = FitOptions(seed, starts, accelerate, max_iter, tol, prior, is_survey, method)
     source: Coded | Partitions
     if not is_partitioned(data):
         source = code(network, data, given)
@@ -145,16 +145,16 @@ def _with_empty_hidden(source: "Coded | Partitions") -> tuple[Network, list[str]
 
 
 def _data_notes(coded: Coded) -> list[str]:
-    return [*_with_empty_hidden(coded)[1], *doubts.unused_counts(coded)]
+    return [*_with_empty_hidden(coded)[1], *diagnostics.unused_counts(coded)]
 
 
-def warn_of_doubts(coded: Coded) -> None:
+def warn_of_diagnostics(coded: Coded) -> None:
     """For callers that show no summary of their fits."""
     for doubt in _data_notes(coded):
         warn(doubt)
 
 
-def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
+def fit_coded(coded: Coded, options: FitOptions, monitor: Monitor) -> Fit:
     network, notes = _with_empty_hidden(coded)[0], _data_notes(coded)
     usable = usable_places(network, coded.rows)
     rows = coded.rows.take(usable)
@@ -172,11 +172,11 @@ def fit_coded(coded: Coded, options: Options, monitor: Monitor) -> Fit:
     used = coded.columns.positions([*coded.rows.codes, *coded.columns.description.columns])
     source = Source(coded.columns.frame.copy(deep=False), positions, used)
     if options.method == "exact":
-        notes += doubts.moved_zeros(coded, result.network)
+        notes += diagnostics.moved_zeros(coded, result.network)
     return replace(result, findings=notes + result.findings, source=source)
 
 
-def _fit_partitions(whole: "Partitions", options: Options, monitor: Monitor) -> Fit:
+def _fit_partitions(whole: "Partitions", options: FitOptions, monitor: Monitor) -> Fit:
     network, notes = _with_empty_hidden(whole)
     usable_places(network, whole.sample)
     try:

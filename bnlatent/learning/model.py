@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.engine.exact.inference import SECONDS_PER_TERM, Engine, EStep
-from bnlatent.factors.components import Piece
+from bnlatent.engine.exact.inference import SECONDS_PER_TERM, EStep, ExactInference
+from bnlatent.factors.components import Component
 from bnlatent.factors.graph import FactorGraph
 from bnlatent.network.network import Network
 from bnlatent.network.node import BlockId
@@ -16,14 +16,14 @@ from bnlatent.parameters.space import Space
 from bnlatent.support.arrays import Floats
 
 
-class Step(NamedTuple):
+class Iterate(NamedTuple):
     theta: Floats
     log_likelihood: float
     """Of `theta`, as is all that follows."""
     objective: float
     following: Floats
     """Where EM goes next."""
-    reach: Floats
+    row_counts: Floats
     """For each cell, the expected weight of the data and the prior behind its row."""
     statistics: dict[BlockId, Floats]
     discount: float
@@ -66,18 +66,18 @@ class Model:
             self.approximation = Approximation(graph, known)
             self.engine = MeanField(self.approximation)
         else:
-            self.engine = Engine(graph, prune)
+            self.engine = ExactInference(graph, prune)
             self.engine.require_feasible()
         self.has_tables = any(block.table is not None for block in self.layout.blocks.values())
         self.weight = float(rows.weights.sum())
 
     @classmethod
-    def of(cls, network: Network, rows: Rows, piece: Piece, prior: float = 0.0) -> "Model":
-        """For exact inference on a piece, with its equal rows merged."""
-        return cls(network, piece.rows(network, rows)[0], piece.nodes, prior=prior)
+    def of(cls, network: Network, rows: Rows, component: Component, prior: float = 0.0) -> "Model":
+        """For exact inference on a component, with its equal rows merged."""
+        return cls(network, component.rows(network, rows)[0], component.nodes, prior=prior)
 
     @cached_property
-    def elusive(self) -> list[str]:
+    def mostly_hidden(self) -> list[str]:
         """The nodes that are seldom or never observed, around which local optima arise."""
         discrete = (name for name in self.nodes if not self.network[name].is_numeric)
         return [name for name in discrete if self.rows.seen_share(name) < 0.5]
@@ -106,20 +106,20 @@ class Model:
         space.rows[np.searchsorted(space.rows[:, 0], cell, "right") - 1, 2] = 1
         return other
 
-    def step(self, theta: Floats, memory: Any = None) -> Step:
+    def iterate_at(self, theta: Floats, memory: Any = None) -> Iterate:
         """An approximate E-step goes on from the `memory` of an earlier step."""
         log_likelihood, counts, statistics, memory = self.engine.expect(theta, memory)
         layout, space = self.layout, self.space
         counts = counts + space.pseudo_counts
         for key in statistics.keys() - space.estimators.keys():
             layout.table(counts, key)[:] += statistics[key]
-        following, reach = space.maximise(counts, theta)
+        following, row_counts = space.maximise(counts, theta)
         objective, discount = log_likelihood + space.log_prior(theta), 0.0
         for key, estimator in space.estimators.items():
             update = estimator.update(layout.table(theta, key), statistics[key])
             layout.table(following, key)[:] = update.table
-            layout.table(reach, key)[:] = update.reach[:, None]
+            layout.table(row_counts, key)[:] = update.row_counts[:, None]
             objective, discount = objective + update.log_prior, discount + update.discount
-        return Step(
-            theta, log_likelihood, objective, following, reach, statistics, discount, memory
+        return Iterate(
+            theta, log_likelihood, objective, following, row_counts, statistics, discount, memory
         )

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from bnlatent.learning.checkpoint import Checkpoint
-from bnlatent.learning.model import Model, Step
+from bnlatent.learning.model import Iterate, Model
 
 _QUIET_SECONDS = 3.0
 
@@ -24,16 +24,16 @@ class Monitor:
         self._shown = shown
         self._bar: Any = None
 
-    def count_step(self, model: Model, step: Step) -> None:
+    def count_iteration(self, model: Model, iterate: Iterate) -> None:
         if self.checkpoint:
-            self.checkpoint.offer(model, step)
+            self.checkpoint.offer(model, iterate)
         with self._lock:
             self.steps += 1
             if self.steps == 1:  # set-up and compiling are no reason to show progress
                 self._began = time.monotonic()
             if self._shown and time.monotonic() - self._began > _QUIET_SECONDS:
                 self._bar = self._bar if self._bar is not None else _progress_bar(self.steps)
-                self._bar.set_postfix_str(f"{step.log_likelihood:,.2f}", refresh=False)
+                self._bar.set_postfix_str(f"{iterate.log_likelihood:,.2f}", refresh=False)
                 self._bar.update(self.steps - self._bar.n)
 
     def close(self) -> None:

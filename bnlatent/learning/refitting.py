@@ -3,13 +3,13 @@
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.factors.components import pieces
+from bnlatent.factors.components import components
 from bnlatent.learning.labels.alignment import aligned
-from bnlatent.learning.labels.naming import is_lopsided
+from bnlatent.learning.labels.naming import is_asymmetric
 from bnlatent.learning.labels.symmetry import state_groups
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
-from bnlatent.learning.run import Options, Run
+from bnlatent.learning.run import FitOptions, Run
 from bnlatent.learning.zeros import without_new_zeros
 from bnlatent.network.network import Network
 from bnlatent.network.node import BlockId
@@ -32,17 +32,17 @@ def refitted(
     """
     tables: dict[BlockId, Floats] = {}
     log_likelihood = 0.0
-    options = Options(tol=_GAIN_TO_COME / max(float(rows.weights.sum()), len(rows)))
-    for piece in pieces(network, rows):
-        model = Model.of(network, rows, piece, prior=prior)
+    options = FitOptions(tol=_GAIN_TO_COME / max(float(rows.weights.sum()), len(rows)))
+    for component in components(network, rows):
+        model = Model.of(network, rows, component, prior=prior)
         before, space = model.space.given(), model.space
-        groups = state_groups(network, model.layout, piece.hidden)
-        groups = [group for group in groups if not is_lopsided(model, group)]
+        groups = state_groups(network, model.layout, component.hidden)
+        groups = [group for group in groups if not is_asymmetric(model, group)]
         if rng is not None:
             space.draw_prior(rng)
-        start = space.mended(space.softened(before, _SOFTENING))
-        step = Run(model, start, options, monitor).advance().step
-        theta = aligned(groups, step.theta, step.reach, before, space.scale, [False])[0]
+        start = space.projected(space.softened(before, _SOFTENING))
+        iterate = Run(model, start, options, monitor).advance().iterate
+        theta = aligned(groups, iterate.theta, iterate.row_counts, before, space.scale, [False])[0]
         tables |= model.layout.tables(without_new_zeros(space, theta))
-        log_likelihood += step.log_likelihood
+        log_likelihood += iterate.log_likelihood
     return network.with_tables(tables), log_likelihood

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnlatent.data.rows import Rows
 from bnlatent.learning.labels.naming import Rule
-from bnlatent.learning.run import Options
+from bnlatent.learning.run import FitOptions
 from bnlatent.learning.zeros import Held
 from bnlatent.network.counting import count
 from bnlatent.network.network import Network
@@ -61,12 +61,12 @@ class Fit:
     history: list[float] = field(repr=False)
     """The objective at the start of the winning run and after each of its iterations."""
     histories: list[Floats] = field(repr=False)
-    """The same for every run, in the piece that was hardest to search."""
+    """The same for every run, in the component that was hardest to search."""
     e_steps: int
-    """Over all runs and pieces."""
+    """Over all runs and components."""
     tries: int
     hits: int
-    """How many of the search's tries reached the best value, in the piece where fewest did."""
+    """How many of the search's tries reached the best value, in the component where fewest did."""
     findings: list[str]
     collapsed: bool
     """Whether a Gaussian's variance has shrunk to nothing, which leaves no AIC or BIC."""
@@ -74,7 +74,7 @@ class Fit:
     idle_parameters: int = field(repr=False)
     """Those of table rows that the inputs never select."""
     labels: dict[str, Rule] = field(repr=False)
-    options: Options = field(repr=False)
+    options: FitOptions = field(repr=False)
     rows: Rows = field(repr=False)
     source: Source | None = field(default=None, repr=False)
     whole: Size | None = field(default=None, repr=False)

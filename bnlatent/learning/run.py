@@ -21,7 +21,7 @@ _ROUNDING = 2e-15
 
 
 @dataclass(frozen=True)
-class Options:
+class FitOptions:
     seed: int | None = 0
     starts: int | None = None
     accelerate: bool = True
@@ -44,22 +44,22 @@ class Options:
 
 
 class Run:
-    def __init__(self, model: Model, theta: Floats, options: Options, monitor: Monitor) -> None:
+    def __init__(self, model: Model, theta: Floats, options: FitOptions, monitor: Monitor) -> None:
         self.model, self._options, self._monitor = model, options, monitor
-        self.step = model.step(theta)
-        self.history = [self.step.objective]
+        self.iterate = model.iterate_at(theta)
+        self.history = [self.iterate.objective]
         """The objective at the start and after each E-step."""
         self.converged = False
-        self._steps = plain(model, self.step)
-        monitor.count_step(model, self.step)
+        self._iterates = plain(model, self.iterate)
+        monitor.count_iteration(model, self.iterate)
 
     @property
     def objective(self) -> float:
-        return self.step.objective
+        return self.iterate.objective
 
     @property
     def merit(self) -> float:
-        return self.step.merit
+        return self.iterate.merit
 
     def advance(self, steps: int = 2**62, slack: float = 0.0) -> "Run":
         """Go on for some E-steps, or until the gain still to come is below `slack` or `tol`."""
@@ -67,11 +67,11 @@ class Run:
         tolerance = options.tol * self.model.weight
         last = min(len(history) - 1 + steps, options.max_iter)
         while len(history) <= last and not self.converged and not self._monitor.is_stopped:
-            if self.step.log_likelihood == -math.inf:
+            if self.iterate.log_likelihood == -math.inf:
                 break
             if options.accelerate and len(history) == _WARM_UP + 1:
-                self._steps = accelerated(self.model, self.step)
-            self.step = next(self._steps)
+                self._iterates = accelerated(self.model, self.iterate)
+            self.iterate = next(self._iterates)
             self._record()
             to_come = self._gain_to_come()
             if to_come < max(slack, tolerance) and not self._revive(last, max(slack, tolerance)):
@@ -81,12 +81,12 @@ class Run:
 
     def _record(self) -> None:
         self.history.append(self.objective)
-        self._monitor.count_step(self.model, self.step)
+        self._monitor.count_iteration(self.model, self.iterate)
 
     def _gain_to_come(self) -> float:
         """Aitken's estimate over windows that grow with the run, so that a crawl is not a halt."""
         history = self.history
-        if len(history) <= _WARM_UP and np.array_equal(self.step.theta, self.step.following):
+        if len(history) <= _WARM_UP and np.array_equal(self.iterate.theta, self.iterate.following):
             return 0.0
         window = max(_SHORTEST_WINDOW, len(history) // 12)
         if len(history) <= 2 * window:
@@ -99,20 +99,20 @@ class Run:
 
     def _revive(self, last: int, worthwhile: float) -> bool:
         """Lift cells that are nearly zero but growing: they gain nothing for ages, then a lot."""
-        step = self.step
-        cases = step.theta * step.reach / min(1.0, self.model.weight / 100)
-        growing = (step.following > step.theta * 1.001) & (cases < 1e-3)
+        iterate = self.iterate
+        cases = iterate.theta * iterate.row_counts / min(1.0, self.model.weight / 100)
+        growing = (iterate.following > iterate.theta * 1.001) & (cases < 1e-3)
         growing &= self.model.space.is_probability
         if not self._options.accelerate or not growing.any():
             return False
         for share in (1e-2, 1e-4):
             if len(self.history) > last:
                 return True
-            lifted = np.where(growing, np.maximum(step.theta, share), step.theta)
-            trial = self.model.step(self.model.space.mended(lifted), step.memory)
+            lifted = np.where(growing, np.maximum(iterate.theta, share), iterate.theta)
+            trial = self.model.iterate_at(self.model.space.projected(lifted), iterate.memory)
             if trial.objective > self.objective:
-                self.step, self._steps = trial, accelerated(self.model, trial)
+                self.iterate, self._iterates = trial, accelerated(self.model, trial)
             self._record()
-            if self.step is trial:
-                return trial.objective > step.objective + worthwhile * share
+            if self.iterate is trial:
+                return trial.objective > iterate.objective + worthwhile * share
         return False

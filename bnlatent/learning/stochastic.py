@@ -10,8 +10,8 @@ import numpy as np
 
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
-from bnlatent.learning.run import Options
-from bnlatent.parameters.coordinates import Chart
+from bnlatent.learning.run import FitOptions
+from bnlatent.parameters.coordinates import Coordinates
 from bnlatent.support.arrays import Floats
 
 _FIRST_WINDOW, _GROWTH = 10, 1.4
@@ -19,27 +19,31 @@ _STILL_DRIFTING = 0.2
 
 
 def stochastic_em(
-    model: Model, theta: Floats, options: Options, monitor: Monitor
+    model: Model, theta: Floats, options: FitOptions, monitor: Monitor
 ) -> tuple[Floats, list[float], bool]:
     """The averaged theta, the objective of each iteration's filled-in data, and if it converged."""
-    step = model.step(theta)
-    history, means, window = [step.objective], [theta], float(_FIRST_WINDOW)
-    while step.objective > -math.inf and not monitor.is_stopped:
+    iterate = model.iterate_at(theta)
+    history, means, window = [iterate.objective], [theta], float(_FIRST_WINDOW)
+    while iterate.objective > -math.inf and not monitor.is_stopped:
         total, taken = np.zeros(len(theta)), 0
         while taken < window and len(history) <= options.max_iter and not monitor.is_stopped:
-            step = model.step(step.following, step.memory)
-            total, taken = total + step.theta, taken + 1
-            history.append(step.objective)
-            monitor.count_step(model, step._replace(theta=total / taken, objective=math.inf))
+            iterate = model.iterate_at(iterate.following, iterate.memory)
+            total, taken = total + iterate.theta, taken + 1
+            history.append(iterate.objective)
+            monitor.count_iteration(
+                model, iterate._replace(theta=total / taken, objective=math.inf)
+            )
         if taken < window:
-            return (model.space.mended(total / taken) if taken else means[-1]), history, False
+            return (model.space.projected(total / taken) if taken else means[-1]), history, False
         means, window = [*means[-2:], total / taken], window * _GROWTH
         if len(history) > 3 * _FIRST_WINDOW:
-            chart = Chart(model, step)
-            points = [chart.locate(step._replace(theta=mean), None)[0] for mean in means]
+            coordinates = Coordinates(model, iterate)
+            points = [coordinates.locate(iterate._replace(theta=mean), None)[0] for mean in means]
             moves = np.diff(points, axis=0)
-            products = moves @ np.array([chart.weighed(step, move) for move in moves]).T
+            products = (
+                moves @ np.array([coordinates.fisher_product(iterate, move) for move in moves]).T
+            )
             is_noise = products[0, 1] <= _STILL_DRIFTING * np.sqrt(products[0, 0] * products[1, 1])
             if is_noise or products[1, 1] < options.tol * model.weight * taken:
-                return model.space.mended((means[1] + 2 * means[2]) / 3), history, True
+                return model.space.projected((means[1] + 2 * means[2]) / 3), history, True
     return means[-1], history, False

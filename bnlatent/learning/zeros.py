@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.factors.components import pieces
+from bnlatent.factors.components import components
 from bnlatent.learning.model import Model
 from bnlatent.network.network import Network
 from bnlatent.network.node import Block, BlockId, describe_cells
@@ -48,15 +48,17 @@ def less_those_needed(network: Network, rows: Rows, held: Held) -> Held:
     With a tiny value in place of each zero, only such rows put any weight on one.
     """
     kept, least = dict(held), _NEEDED_SHARE * rows.weights[rows.weights > 0].min()
-    for piece in pieces(network, rows) if held else ():
-        model = Model.of(network, rows, piece)
+    for component in components(network, rows) if held else ():
+        model = Model.of(network, rows, component)
         theta = model.space.start(None)
         own = [key for key in held if key in model.layout.blocks]
         for key in own:
             model.layout.table(theta, key)[held[key]] = LEAST_ESTIMATE**2
-        step = model.step(model.space.mended(theta))
+        iterate = model.iterate_at(model.space.projected(theta))
         for key in own:
-            kept[key] = held[key] & (model.layout.table(step.following * step.reach, key) < least)
+            kept[key] = held[key] & (
+                model.layout.table(iterate.following * iterate.row_counts, key) < least
+            )
     return {key: cells for key, cells in kept.items() if cells.any()}
 
 
@@ -66,7 +68,7 @@ def without_new_zeros(space: Space, theta: Floats) -> Floats:
     for key, block in space.layout.blocks.items():
         if not block.family.zero_rules_out:
             space.layout.table(is_low, key)[:] = False
-    return space.mended(np.where(is_low, LEAST_ESTIMATE, theta)) if is_low.any() else theta
+    return space.projected(np.where(is_low, LEAST_ESTIMATE, theta)) if is_low.any() else theta
 
 
 def findings(network: Network, held: Held) -> Iterator[str]:

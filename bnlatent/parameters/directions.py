@@ -10,10 +10,10 @@ from bnlatent.parameters.layout import Layout
 from bnlatent.support.arrays import Bools, Floats
 
 MOST_DIRECTIONS = 4000
-"""In one piece. The work grows with the cube of it."""
+"""In one component. The work grows with the cube of it."""
 
 
-class Tangents:
+class Directions:
     """One direction for each free parameter.
 
     A probability rises at the expense of the largest in its row, and a shared parameter moves in

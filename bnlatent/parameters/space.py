@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bnlatent.families.scored import Estimator, Observations
+from bnlatent.families.likelihood import Estimator, Observations
 from bnlatent.network.node import BlockId
 from bnlatent.parameters import simplex
 from bnlatent.parameters.layout import Layout
@@ -48,7 +48,7 @@ class Space:
         self.rows = np.concatenate(rows)
         bounded = np.append(0, ((self.bounds[0] > 0) | (self.bounds[1] < 1)).cumsum())
         self.rows[:, 2] = bounded[self.rows[:, 1]] > bounded[self.rows[:, 0]]
-        self.prior_reach = self.maximise(self.pseudo_counts, np.ones(layout.size))[1]
+        self.prior_counts = self.maximise(self.pseudo_counts, np.ones(layout.size))[1]
         self._plain = self.maximise(np.ones(layout.size), np.ones(layout.size))[0]
 
     @property
@@ -96,7 +96,7 @@ class Space:
             self.layout.table(theta, key)[:] = table
         return theta
 
-    def mended(self, values: Floats) -> Floats:
+    def projected(self, values: Floats) -> Floats:
         """The same, with a plain table in place of any that is no distribution."""
         theta = self.maximise(values, values)[0]
         for key, estimator in self.estimators.items():
@@ -110,7 +110,7 @@ class Space:
         values = self._plain.copy() if rng is None else rng.standard_gamma(2.0, self.layout.size)
         for key, estimator in self.estimators.items():
             self.layout.table(values, key)[:] = estimator.start(rng)
-        return self.mended(values)
+        return self.projected(values)
 
     def softened(self, theta: Floats, share: float) -> Floats:
         """Theta with its probabilities moved some of the way towards uniform."""
@@ -129,5 +129,5 @@ class Space:
         given = self.given()
         theta = np.where(np.isnan(given), theta, given)
         is_within = (self.bounds[0] <= theta).all() and (theta <= self.bounds[1]).all()
-        mended = self.mended(theta)
-        return np.where(self.is_probability & is_within, theta, mended)
+        projected = self.projected(theta)
+        return np.where(self.is_probability & is_within, theta, projected)

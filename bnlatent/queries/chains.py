@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bnlatent.families.scored import Observations
+from bnlatent.families.likelihood import Observations
 from bnlatent.network.network import Network
 from bnlatent.network.node import TableKey
 from bnlatent.support.arrays import Bools, Floats, Ints, code_type
@@ -58,7 +58,7 @@ def _chances(network: Network, name: str, key: TableKey, inputs: dict[str, Any],
     ]
     seen = Observations(np.ones(n), parents, np.zeros((n, 0)), None)
     logs = np.empty((n, seen.open_settings(shape) * len(shape.states)))
-    node.family.scorer(shape, seen).score(network.values(name, key), slice(None), logs)
+    node.family.likelihood(shape, seen).write_logs(network.values(name, key), slice(None), logs)
     return np.exp(logs).reshape(-1, len(shape.states))
 
 

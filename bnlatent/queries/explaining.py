@@ -14,13 +14,13 @@ from bnlatent.data.coding import code
 from bnlatent.data.description import SequenceKey, Weights, described, takes_data
 from bnlatent.data.rows import Rows
 from bnlatent.data.states import match_states
-from bnlatent.engine.exact.inference import Engine
-from bnlatent.factors.components import separate_pieces
+from bnlatent.engine.exact.inference import ExactInference
+from bnlatent.factors.components import separate_components
 from bnlatent.factors.graph import FactorGraph
 from bnlatent.families import FamilyError
 from bnlatent.network.network import Network
 from bnlatent.parameters.layout import Cell, Layout, find_cell
-from bnlatent.queries.scoring import row_log_likelihoods, row_scores
+from bnlatent.queries.scoring import _component_log_likelihoods, row_log_likelihoods
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing
 from bnlatent.support.spelling import text_of
@@ -79,7 +79,7 @@ def surface(
     axes = [_axis(*pair) for pair in zip(cells, (x_values, y_values), strict=True)]
     if len(axes[0]) * len(axes[1]) > _MOST_POINTS:
         raise BnlatentError(f"The grid passes the limit of {_MOST_POINTS:,} points.")
-    engine = Engine(FactorGraph(network, rows.merged()[0], network.modelled))
+    engine = ExactInference(FactorGraph(network, rows.merged()[0], network.modelled))
     theta = engine.layout.theta_of(network)
     heights = np.full((len(axes[0]), len(axes[1])), np.nan)
     for at in np.ndindex(heights.shape):
@@ -162,8 +162,10 @@ def elbo(network: Network, data: pd.DataFrame, q: Any, **description: Any) -> pd
     bound = np.zeros(len(rows))
     for chances in parts.values():
         bound -= (chances * np.log(np.where(chances > 0, chances, 1))).reshape(len(rows), -1).sum(1)
-    for piece in separate_pieces(network, _given(rows, dict.fromkeys(named, 0)), tied=False):
-        involved = [name for name in named if name in piece.involved(network)]
+    for component in separate_components(
+        network, _given(rows, dict.fromkeys(named, 0)), tied=False
+    ):
+        involved = [name for name in named if name in component.involved(network)]
         sizes = [len(network.states(name)) for name in involved]
         if math.prod(sizes) > _MOST_SETTINGS:
             raise BnlatentError(f"{listing(involved)} have over {_MOST_SETTINGS:,} joint states.")
@@ -172,7 +174,7 @@ def elbo(network: Network, data: pd.DataFrame, q: Any, **description: Any) -> pd
             for names, chances in parts.items():
                 picked = chances[(slice(None), *(setting.get(name, slice(None)) for name in names))]
                 chance = chance * picked.reshape(len(rows), -1).sum(axis=1)
-            scores = row_scores(network, _given(rows, setting), piece.nodes)
+            scores = _component_log_likelihoods(network, _given(rows, setting), component.nodes)
             bound += chance * np.where(chance > 0, scores, 0)
     total = row_log_likelihoods(network, rows)
     gap = np.subtract(total, bound, out=np.full(len(rows), np.inf), where=total > -np.inf)

@@ -12,7 +12,7 @@ from bnlatent.data.columns import Columns
 from bnlatent.data.description import PLAIN, Description, described
 from bnlatent.data.frames import as_frame
 from bnlatent.families import FamilyError
-from bnlatent.families.scored import Observations
+from bnlatent.families.likelihood import Observations
 from bnlatent.network.network import Network, require_network
 from bnlatent.network.node import Node, TableKey
 from bnlatent.support.arrays import BLANK, Bools, Floats, code_type

@@ -1,4 +1,4 @@
-"""Log-likelihoods and posteriors of coded rows, piece by piece and with equal rows merged."""
+"""Log-likelihoods and posteriors of coded rows, by component and with equal rows merged."""
 
 import bisect
 from collections.abc import Mapping
@@ -9,8 +9,8 @@ import pandas as pd
 
 from bnlatent.data.frames import row_name
 from bnlatent.data.rows import Rows
-from bnlatent.engine.exact.inference import Engine
-from bnlatent.factors.components import Piece, pieces
+from bnlatent.engine.exact.inference import ExactInference
+from bnlatent.factors.components import Component, components
 from bnlatent.factors.graph import FactorGraph
 from bnlatent.network.network import Network
 from bnlatent.support.arrays import BLANK, Bools, Floats, Ints
@@ -22,24 +22,24 @@ _MOST_LISTED = 20
 _FLOOR_NOISE = 1e-200  # what the sweeps' floor can leave on an impossible state
 
 
-def _distinct(network: Network, rows: Rows, piece: Piece) -> tuple[Rows, Ints | slice]:
-    merged, places = piece.rows(network, rows)
+def _distinct(network: Network, rows: Rows, component: Component) -> tuple[Rows, Ints | slice]:
+    merged, places = component.rows(network, rows)
     return replace(merged, weights=np.broadcast_to(1.0, len(merged))), places
 
 
-def row_scores(network: Network, rows: Rows, nodes: list[str]) -> Floats:
-    engine = Engine(FactorGraph(network, rows, nodes))
+def _component_log_likelihoods(network: Network, rows: Rows, nodes: list[str]) -> Floats:
+    engine = ExactInference(FactorGraph(network, rows, nodes))
     return engine.row_log_likelihoods(engine.layout.theta_of(network))
 
 
 def row_log_likelihoods(network: Network, rows: Rows) -> Floats:
-    def score(piece: Piece) -> tuple[Floats, Ints | slice]:
-        merged, places = _distinct(network, rows, piece)
-        return row_scores(network, merged, piece.nodes), places
+    def score(component: Component) -> tuple[Floats, Ints | slice]:
+        merged, places = _distinct(network, rows, component)
+        return _component_log_likelihoods(network, merged, component.nodes), places
 
     total = np.zeros(len(rows))
-    for piece in pieces(network, rows, tied=False) if len(rows) else ():
-        scores, places = score(piece)
+    for component in components(network, rows, tied=False) if len(rows) else ():
+        scores, places = score(component)
         total += scores[places]
     return total
 
@@ -59,12 +59,12 @@ def posteriors(
     """
     found = {name: np.zeros((0, len(network.states(name)) or 1)) for name in wanted}
 
-    def infer(piece: Piece) -> float:
-        names = [name for name in piece.nodes if name in wanted]
-        if not names and all(network.values(*b.id).all() for b in network.blocks(piece.nodes)):
+    def infer(component: Component) -> float:
+        names = [name for name in component.nodes if name in wanted]
+        if not names and all(network.values(*b.id).all() for b in network.blocks(component.nodes)):
             return 0.0  # nothing to report, and no zero that could make a row impossible
-        merged, places = _distinct(network, rows, piece)
-        graph, asked = FactorGraph(network, merged, piece.nodes, names, filtered), {}
+        merged, places = _distinct(network, rows, component)
+        graph, asked = FactorGraph(network, merged, component.nodes, names, filtered), {}
         for name in names:
             marked, active = wanted[name], np.zeros(len(merged), bool)
             chosen = np.arange(len(merged))[places][slice(None) if marked is None else marked]
@@ -72,7 +72,7 @@ def posteriors(
             asked[name] = graph.probe(name, active), (active.cumsum() - 1)[chosen]
         if maximised:
             graph.maximise(names)
-        expectation = Engine(graph).expect(graph.layout.theta_of(network), keep_plan=False)
+        expectation = ExactInference(graph).expect(graph.layout.theta_of(network), keep_plan=False)
         if expectation.log_likelihood > -np.inf:
             for name, (probe, slots) in asked.items():
                 probe.flows[probe.flows < _FLOOR_NOISE] = 0
@@ -80,7 +80,7 @@ def posteriors(
                 found[name] = (probe.flows / totals[:, None]).take(slots, axis=0)
         return expectation.log_likelihood
 
-    if len(rows) and sum(in_parallel(infer, pieces(network, rows, False, nodes))) == -np.inf:
+    if len(rows) and sum(in_parallel(infer, components(network, rows, False, nodes))) == -np.inf:
         raise impossible_row_error(network, rows, index)
     return found
 
@@ -108,7 +108,7 @@ def impossible_row_error(
             if later in part.numbers or later in part.codes:
                 values = part.numbers.get(later, part.codes.get(later, part.weights))
                 values[-1] = np.nan if later in part.numbers else BLANK
-        return bool(row_scores(network, part, order).sum() == -np.inf)
+        return bool(_component_log_likelihoods(network, part, order).sum() == -np.inf)
 
     steps, nodes = range(begun, position), range(len(order) - 1)
     position = begun + bisect.bisect_left(

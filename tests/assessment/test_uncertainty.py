@@ -5,11 +5,10 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from cases import latent_classes, network
+from cases import hui_walter, latent_classes, network
 from family_kit import CASES
 from numpy.testing import assert_allclose
 from scipy import stats
-from test_reference import hui_walter
 
 import bnlatent as bl
 from bnlatent.assessment import information

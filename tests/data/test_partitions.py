@@ -94,21 +94,21 @@ def test_queries_are_lazy_and_equal(truth, patients):
 def test_on_a_cluster_that_loses_a_worker(run, truth, monkeypatch):
     data = bl.sample(truth, 6000, missing=0.1)
     dd.from_pandas(data, 6).to_parquet("rows")
-    expected, count_step = textbook(truth, data, 12), Monitor.count_step
+    expected, count_iteration = textbook(truth, data, 12), Monitor.count_iteration
     settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **settings) as cluster:
         with Client(cluster) as client:
             workers = client.run(os.getpid)
 
             def killing(monitor, *step):
-                count_step(monitor, *step)
+                count_iteration(monitor, *step)
                 if monitor.steps == 5:
                     busiest = max(workers, key=lambda each: len(client.has_what()[each]))
                     os.kill(workers[busiest], signal.SIGKILL)
 
             assert_same(textbook(truth, dd.read_parquet("rows"), 12), expected)
             with monkeypatch.context() as patch:
-                patch.setattr(Monitor, "count_step", killing)
+                patch.setattr(Monitor, "count_iteration", killing)
                 assert_same(textbook(truth, dd.read_parquet("rows"), 12), expected)
             assert set(client.run(os.getpid).values()) != set(workers.values())
         result = run(

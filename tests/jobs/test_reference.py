@@ -3,21 +3,12 @@
 import json
 
 import pytest
-from cases import latent_classes, network, textbook
+from cases import hui_walter, latent_classes, network, textbook
 from numpy.testing import assert_allclose
 
 import bnlatent as bl
 
 VOTES = [f"V{i}" for i in range(1, 17)]
-
-
-def hui_walter():
-    return network(
-        population={"input": True},
-        disease={"hidden": True, "states": 2, "parents": ["population"]},
-        mantoux={"parents": ["disease"]},
-        tine={"parents": ["disease"]},
-    )
 
 
 @pytest.mark.parametrize(

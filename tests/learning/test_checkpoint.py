@@ -20,18 +20,18 @@ def test_a_rerun_continues(heart, patients, tmp_path):
 
 @pytest.mark.parametrize("method", ["exact", "variational", "gibbs"])
 def test_the_file_is_always_a_labelled_network(heart, patients, tmp_path, monkeypatch, method):
-    path, seen, count_step = tmp_path / "so-far.yaml", [], Monitor.count_step
+    path, seen, count_iteration = tmp_path / "so-far.yaml", [], Monitor.count_iteration
     monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", 0)
     monkeypatch.setattr(checkpoint, "_PAUSE_PER_SAVE", 0)
 
     def dying(monitor, *step):
-        count_step(monitor, *step)
+        count_iteration(monitor, *step)
         seen.append(bl.load(path))
         if len(seen) == 60:
             raise MemoryError
 
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(Monitor, "count_step", dying)
+        patch.setattr(Monitor, "count_iteration", dying)
         bl.fit(heart, patients, checkpoint=path, method=method)
     values = [bl.log_likelihood(each, patients).sum() for each in seen[::10]]
     assert values[0] < values[-1]

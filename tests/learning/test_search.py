@@ -112,15 +112,15 @@ def test_fits_in_workers(kind):
 @pytest.mark.parametrize("after", [1, 40, 400])
 def test_ctrl_c_gives_the_best_fit_so_far(monkeypatch, after):
     _, bare, data = chain_of_clusters()
-    count_step = Monitor.count_step
+    count_iteration = Monitor.count_iteration
 
     def interrupting(monitor, *step):
-        count_step(monitor, *step)
+        count_iteration(monitor, *step)
         if monitor.steps == after:
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setenv("BNLATENT_THREADS", "1")
-    monkeypatch.setattr(Monitor, "count_step", interrupting)
+    monkeypatch.setattr(Monitor, "count_iteration", interrupting)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     fit = bl.fit(bare, data)
     assert signal.signal(signal.SIGINT, handler) is signal.default_int_handler

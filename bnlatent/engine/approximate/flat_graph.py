@@ -21,7 +21,7 @@ LEFT_OUT = -2
 """The code of a variable, or a leaf's slot, in a row that it has no bearing on."""
 
 
-class Web(NamedTuple):
+class FlatGraph(NamedTuple):
     blocks: int
     factors: int
     maxima: int
@@ -60,8 +60,8 @@ class Web(NamedTuple):
     """The maximum whose child a block is, or -1."""
 
 
-class Woven(NamedTuple):
-    web: Web
+class Flattened(NamedTuple):
+    flat: FlatGraph
     bases: Ints
     """Where each factor's cells begin. A leaf's are set for each stretch of rows."""
     sources: Ints
@@ -104,28 +104,30 @@ def _by_block(owners: Ints, blocks: int) -> tuple[Ints, Ints]:
     ]
 
 
-def weave(
+def flatten(
     graph: FactorGraph, blocks: Sequence[Sequence[Hashable]], codes: dict[Hashable, Ints]
-) -> Woven:
+) -> Flattened:
     """The columns of codes are the variables' in their order, and then the leaves' slots."""
-    loom = _Loom(graph, blocks)
+    flattener = _Flattener(graph, blocks)
     is_open = [any((codes[key] == BLANK).any() for key in keys) for keys in blocks]
-    of_factors, bases, sources = loom.factors()
-    of_maxima, causes = loom.maxima()
-    web = Web(
+    of_factors, bases, sources = flattener.factors()
+    of_maxima, causes = flattener.maxima()
+    flat = FlatGraph(
         blocks=len(blocks),
         member_start=_starts(map(len, blocks)),
-        member_column=_flat([loom.column[key] for key in keys] for keys in blocks),
-        member_stride=_flat([loom.stride[key] for key in keys] for keys in blocks),
-        member_states=_flat([loom.size[key] for key in keys] for keys in blocks),
-        state_start=_starts(size * room for size, room in zip(loom.joint, is_open, strict=True)),
+        member_column=_flat([flattener.column[key] for key in keys] for keys in blocks),
+        member_stride=_flat([flattener.stride[key] for key in keys] for keys in blocks),
+        member_states=_flat([flattener.size[key] for key in keys] for keys in blocks),
+        state_start=_starts(
+            size * room for size, room in zip(flattener.joint, is_open, strict=True)
+        ),
         **of_factors,
         **of_maxima,
     )
-    return Woven(web, bases, sources, causes)
+    return Flattened(flat, bases, sources, causes)
 
 
-class _Loom:
+class _Flattener:
     def __init__(self, graph: FactorGraph, blocks: Sequence[Sequence[Hashable]]) -> None:
         self._graph = graph
         self.column = {key: at for at, key in enumerate(graph.variables)}

@@ -35,79 +35,79 @@ def _draw(chances: Pointer, start: int, stop: int, stream: Pointer) -> int:
 
 
 @part
-def _cell(web: Any, work: Any, term: int, height: int) -> int:
-    state = 0 if web.term_block[term] < 0 else work.state[web.term_block[term]]
-    return int((web.term_row[term] + state) * web.levels + height)
+def _cell(graph: Any, work: Any, term: int, height: int) -> int:
+    state = 0 if graph.term_block[term] < 0 else work.state[graph.term_block[term]]
+    return int((graph.term_row[term] + state) * graph.levels + height)
 
 
 @part
-def _height(web: Any, work: Any, maximum: int) -> int:
-    return level(web, maximum, work.state[web.child_block[maximum]])
+def _height(graph: Any, work: Any, maximum: int) -> int:
+    return level(graph, maximum, work.state[graph.child_block[maximum]])
 
 
 @part
-def _all_short(web: Any, values: Any, work: Any, maximum: int, height: int) -> float:
+def _all_short(graph: Any, values: Any, work: Any, maximum: int, height: int) -> float:
     """u, which is 0 at the lowest level."""
     product = 1.0 if height else 0.0
-    for term in range(web.term_start[maximum], web.term_start[maximum + 1]):
-        product *= values.short[_cell(web, work, term, height) * POWERS]
+    for term in range(graph.term_start[maximum], graph.term_start[maximum + 1]):
+        product *= values.short[_cell(graph, work, term, height) * POWERS]
     return product
 
 
 @part
-def _place(web: Any, work: Any, block: int, sign: int) -> None:
+def _place(graph: Any, work: Any, block: int, sign: int) -> None:
     """Add a block's state to the addresses of its live factors, or take it off."""
-    for touch in range(web.touch_start[block], web.touch_start[block + 1]):
-        edge = web.touch_edge[touch]
-        if work.open_edges[web.edge_factor[edge]] > 1:
-            work.address[web.edge_factor[edge]] += sign * offset(web, edge, work.state[block])
+    for touch in range(graph.touch_start[block], graph.touch_start[block + 1]):
+        edge = graph.touch_edge[touch]
+        if work.open_edges[graph.edge_factor[edge]] > 1:
+            work.address[graph.edge_factor[edge]] += sign * offset(graph, edge, work.state[block])
 
 
 @routine
-def _score(web: Any, values: Any, work: Any, block: int) -> None:
+def _score(graph: Any, values: Any, work: Any, block: int) -> None:
     """A block's chances given all the others. It leaves the block out of addresses and products."""
-    start, stop = web.state_start[block], web.state_start[block] + work.choices[block]
-    _place(web, work, block, -1)
+    start, stop = graph.state_start[block], graph.state_start[block] + work.choices[block]
+    _place(graph, work, block, -1)
     for at in range(start, stop):
         work.scores[at] = work.bias[at]
-    for touch in range(web.touch_start[block], web.touch_start[block + 1]):
-        edge = web.touch_edge[touch]
-        if work.open_edges[web.edge_factor[edge]] > 1:
-            logs = ahead(values.logs, work.address[web.edge_factor[edge]])
+    for touch in range(graph.touch_start[block], graph.touch_start[block + 1]):
+        edge = graph.touch_edge[touch]
+        if work.open_edges[graph.edge_factor[edge]] > 1:
+            logs = ahead(values.logs, work.address[graph.edge_factor[edge]])
             for at in range(start, stop):
-                work.scores[at] += logs[offset(web, edge, work.allowed[at])]
-    own = web.own_maximum[block]
+                work.scores[at] += logs[offset(graph, edge, work.allowed[at])]
+    own = graph.own_maximum[block]
     for state in range(stop - start if own >= 0 else 0):
-        height = level(web, own, state)
-        score = math.log(max(1 - _all_short(web, values, work, own, height), _LEAST_CHANCE))
-        for term in range(web.term_start[own], web.term_start[own + 1]):
-            score += values.log_at_most[_cell(web, work, term, height)]
+        height = level(graph, own, state)
+        score = math.log(max(1 - _all_short(graph, values, work, own, height), _LEAST_CHANCE))
+        for term in range(graph.term_start[own], graph.term_start[own + 1]):
+            score += values.log_at_most[_cell(graph, work, term, height)]
         work.scores[start + state] += score
-    if web.cause_start[block] < web.cause_start[block + 1]:
-        _score_effects(web, values, work, block)
+    if graph.cause_start[block] < graph.cause_start[block + 1]:
+        _score_effects(graph, values, work, block)
     normalise(work.scores, start, stop)
 
 
 @part
-def _score_effects(web: Any, values: Any, work: Any, block: int) -> None:
-    scores, factors = ahead(work.scores, web.state_start[block]), work.spread_by
+def _score_effects(graph: Any, values: Any, work: Any, block: int) -> None:
+    scores, factors = ahead(work.scores, graph.state_start[block]), work.spread_by
     for state in range(work.choices[block]):
         factors[state] = 1.0
-    for cause in range(web.cause_start[block], web.cause_start[block + 1]):
-        term = web.cause_term[cause]
-        maximum = web.term_maximum[term]
+    for cause in range(graph.cause_start[block], graph.cause_start[block + 1]):
+        term = graph.cause_term[cause]
+        maximum = graph.term_maximum[term]
         if not work.is_live[maximum]:
             continue
-        height = _height(web, work, maximum)
-        work.products[maximum] /= values.short[_cell(web, work, term, height) * POWERS]
+        height = _height(graph, work, maximum)
+        work.products[maximum] /= values.short[_cell(graph, work, term, height) * POWERS]
         for state in range(work.choices[block]):
-            cell = (web.term_row[term] + state) * web.levels + height
+            cell = (graph.term_row[term] + state) * graph.levels + height
             factors[state] *= max(
                 1 - work.products[maximum] * values.short[cell * POWERS], _LEAST_CHANCE
             )
             if factors[state] < 1e-200:
                 scores[state], factors[state] = scores[state] + math.log(factors[state]), 1.0
-            if work.choices[web.child_block[maximum]] > 1:
+            if work.choices[graph.child_block[maximum]] > 1:
                 scores[state] += values.log_at_most[cell]
     for state in range(work.choices[block]):
         scores[state] += math.log(factors[state])
@@ -121,66 +121,68 @@ def _count_hit(values: Any, cell: int, all_short: float, weight: float) -> None:
 
 
 @routine
-def _move(web: Any, values: Any, work: Any, block: int, state: int, weight: float) -> None:
+def _move(graph: Any, values: Any, work: Any, block: int, state: int, weight: float) -> None:
     """Count by a block's chances, and put it back in its new state."""
-    start, stop = web.state_start[block], web.state_start[block] + work.choices[block]
+    start, stop = graph.state_start[block], graph.state_start[block] + work.choices[block]
     work.state[block] = state
-    for touch in range(web.touch_start[block], web.touch_start[block + 1] if weight else 0):
-        edge = web.touch_edge[touch]
-        sharers = work.open_edges[web.edge_factor[edge]]
+    for touch in range(graph.touch_start[block], graph.touch_start[block + 1] if weight else 0):
+        edge = graph.touch_edge[touch]
+        sharers = work.open_edges[graph.edge_factor[edge]]
         if sharers > 1:
             flows, share = (
-                ahead(values.flows, work.address[web.edge_factor[edge]]),
+                ahead(values.flows, work.address[graph.edge_factor[edge]]),
                 weight / sharers,
             )
             for at in range(start, stop):
-                flows[offset(web, edge, work.allowed[at])] += share * work.scores[at]
-    _place(web, work, block, 1)
-    for cause in range(web.cause_start[block], web.cause_start[block + 1]):
-        term = web.cause_term[cause]
-        maximum = web.term_maximum[term]
+                flows[offset(graph, edge, work.allowed[at])] += share * work.scores[at]
+    _place(graph, work, block, 1)
+    for cause in range(graph.cause_start[block], graph.cause_start[block + 1]):
+        term = graph.cause_term[cause]
+        maximum = graph.term_maximum[term]
         if work.is_live[maximum]:
-            height, others = _height(web, work, maximum), work.products[maximum]
+            height, others = _height(graph, work, maximum), work.products[maximum]
             for each in range(stop - start if weight else 0):
-                cell = (web.term_row[term] + each) * web.levels + height
+                cell = (graph.term_row[term] + each) * graph.levels + height
                 all_short = others * values.short[cell * POWERS]
                 _count_hit(values, cell, all_short, weight * work.scores[start + each])
-            work.products[maximum] *= values.short[_cell(web, work, term, height) * POWERS]
-    own = web.own_maximum[block]
+            work.products[maximum] *= values.short[_cell(graph, work, term, height) * POWERS]
+    own = graph.own_maximum[block]
     if own >= 0:
-        work.products[own] = _all_short(web, values, work, own, _height(web, work, own))
+        work.products[own] = _all_short(graph, values, work, own, _height(graph, work, own))
 
 
 @routine
-def _refresh(web: Any, values: Any, work: Any, weight: float) -> None:
+def _refresh(graph: Any, values: Any, work: Any, weight: float) -> None:
     """Work out each live maximum's u afresh, and count for the causes that are not sampled."""
-    for maximum in range(web.maxima):
+    for maximum in range(graph.maxima):
         if work.is_live[maximum]:
-            height = _height(web, work, maximum)
-            work.products[maximum] = _all_short(web, values, work, maximum, height)
-            for term in range(web.term_start[maximum], web.term_start[maximum + 1]):
-                if web.term_block[term] < 0 or work.choices[web.term_block[term]] == 1:
+            height = _height(graph, work, maximum)
+            work.products[maximum] = _all_short(graph, values, work, maximum, height)
+            for term in range(graph.term_start[maximum], graph.term_start[maximum + 1]):
+                if graph.term_block[term] < 0 or work.choices[graph.term_block[term]] == 1:
                     _count_hit(
-                        values, _cell(web, work, term, height), work.products[maximum], weight
+                        values, _cell(graph, work, term, height), work.products[maximum], weight
                     )
 
 
 @routine
-def _log_joint(web: Any, values: Any, work: Any, places: Ints) -> float:
+def _log_joint(graph: Any, values: Any, work: Any, places: Ints) -> float:
     """Of the present states, but for the row's constant."""
     total = 0.0
-    for block in range(web.blocks):
+    for block in range(graph.blocks):
         total += (
-            work.bias[web.state_start[block] + places[block]] if work.choices[block] > 1 else 0.0
+            work.bias[graph.state_start[block] + places[block]] if work.choices[block] > 1 else 0.0
         )
-    for factor in range(web.factors):
+    for factor in range(graph.factors):
         total += values.logs[work.address[factor]] if work.open_edges[factor] > 1 else 0.0
-    for maximum in range(web.maxima):
+    for maximum in range(graph.maxima):
         if work.is_live[maximum]:
             total += math.log(max(1 - work.products[maximum], _LEAST_CHANCE))
-            for term in range(web.term_start[maximum], web.term_start[maximum + 1]):
-                if work.choices[web.child_block[maximum]] > 1:
-                    total += values.log_at_most[_cell(web, work, term, _height(web, work, maximum))]
+            for term in range(graph.term_start[maximum], graph.term_start[maximum + 1]):
+                if work.choices[graph.child_block[maximum]] > 1:
+                    total += values.log_at_most[
+                        _cell(graph, work, term, _height(graph, work, maximum))
+                    ]
     return total
 
 
@@ -199,37 +201,40 @@ def run(
 ) -> float:
     """The weighted log-probability of the rows as they are last filled in. `places` holds each
     block's place among its allowed states, to start from if `is_warm`."""
-    web, values, work, total = pointers(arrays[0]), pointers(arrays[1]), pointers(arrays[2]), 0.0
+    graph, values, work, total = pointers(arrays[0]), pointers(arrays[1]), pointers(arrays[2]), 0.0
     for row in range(len(weights)):
         own, stream = ahead(pointer(codes), row * codes.shape[1]), ahead(pointer(streams), row)
-        constant = enter(web, values, work, own, weights[row])
-        for block in range(web.blocks):
+        constant = enter(graph, values, work, own, weights[row])
+        for block in range(graph.blocks):
             if work.choices[block] > 1:
-                start, stop = web.state_start[block], web.state_start[block] + work.choices[block]
+                start, stop = (
+                    graph.state_start[block],
+                    graph.state_start[block] + work.choices[block],
+                )
                 if not is_warm:
                     places[row, block] = _draw(work.chances, start, stop, stream) - start
                 work.state[block] = work.allowed[start + places[row, block]]
-                _place(web, work, block, 1)
+                _place(graph, work, block, 1)
                 for at in range(start, stop):
                     work.chances[at] = 0.0
-        _refresh(web, values, work, 0.0)
+        _refresh(graph, values, work, 0.0)
         for sweep in range(-discarded, sweeps[row]):
             share = 0.0 if sweep < 0 else 1 / sweeps[row]
-            for block in range(web.blocks):
+            for block in range(graph.blocks):
                 if work.choices[block] > 1:
                     start, stop = (
-                        web.state_start[block],
-                        web.state_start[block] + work.choices[block],
+                        graph.state_start[block],
+                        graph.state_start[block] + work.choices[block],
                     )
-                    _score(web, values, work, block)
+                    _score(graph, values, work, block)
                     chosen = _draw(work.scores, start, stop, stream)
-                    _move(web, values, work, block, work.allowed[chosen], share * weights[row])
+                    _move(graph, values, work, block, work.allowed[chosen], share * weights[row])
                     places[row, block] = chosen - start
                     for at in range(start, stop):
                         work.chances[at] += share * work.scores[at]
-            _refresh(web, values, work, share * weights[row])
-        total += weights[row] * (constant + _log_joint(web, values, work, places[row]))
-        leave(web, values, work, own, weights[row])
+            _refresh(graph, values, work, share * weights[row])
+        total += weights[row] * (constant + _log_joint(graph, values, work, places[row]))
+        leave(graph, values, work, own, weights[row])
         if len(members):
-            report(web, work, members, marginals[row])
+            report(graph, work, members, marginals[row])
     return total

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from bnlatent.engine.approximate import gibbs, mean_field
-from bnlatent.engine.approximate.flat_graph import LEFT_OUT, codes_of, weave
+from bnlatent.engine.approximate.flat_graph import LEFT_OUT, codes_of, flatten
 from bnlatent.engine.approximate.groups import blocks_of
 from bnlatent.engine.approximate.row_work import LOG_ZERO, POWERS, Values, scratch_for
 from bnlatent.engine.exact.inference import Expectation, added
@@ -38,12 +38,12 @@ class Approximation:
         self.weights = np.array(graph.rows.weights, float)
         codes = codes_of(graph, set(wanted))
         blocks = blocks_of(graph, codes, known)
-        self.web, self._bases, self._sources, self._causes = weave(graph, blocks, codes)
+        self.flat, self._bases, self._sources, self._causes = flatten(graph, blocks, codes)
         self._floor = np.append(np.where(known == 0, 0, _LEAST_LEARNED), [0, 0])
         self._leaves = {
             n: f.cells for n, f in enumerate(graph.factors) if isinstance(f.cells, Leaf)
         }
-        sizes = [f.cells.size for f in graph.factors] + np.diff(self.web.state_start).tolist()
+        sizes = [f.cells.size for f in graph.factors] + np.diff(self.flat.state_start).tolist()
         self.uses = len(graph.nodes) / len(graph.layout.blocks)
         """How many nodes share a table, on average."""
         self._largest, rows = max([1, *sizes]), len(self.weights)
@@ -54,8 +54,8 @@ class Approximation:
         usual = np.array([math.prod(open_states[key] for key in keys) for keys in blocks])
         each_row = (
             6 * usual.sum()
-            + 2 * usual[self.web.edge_block].sum()
-            + len(self.web.term_row) * self.web.levels
+            + 2 * usual[self.flat.edge_block].sum()
+            + len(self.flat.term_row) * self.flat.levels
         )
         self.work = rows * int(each_row)
         """The multiplications in one sweep, roughly."""
@@ -105,7 +105,7 @@ class Approximation:
             np.maximum(own, LOG_ZERO, out=own)
             trials, hits = np.zeros((2, *effects.shape))
             given = Values(bases, own, flows, log_at_most, powers, log_leaks, trials, hits)
-            total = sweeps((self.web, given, scratch_for(self.web, self._largest)), rows)
+            total = sweeps((self.flat, given, scratch_for(self.flat, self._largest)), rows)
             gathered = np.concatenate([flows[: len(logs)], trials.ravel(), hits.ravel()])
             statistics: dict[BlockId, Any] = {}
             for leaf, slots, cells in spans:
@@ -146,7 +146,7 @@ class MeanField:
         self, theta: Floats, memory: Floats | None, sweeps: int, within: float
     ) -> tuple[Expectation, Floats]:
         shared, marginals = self._shared, self._shared.marginals()
-        size = len(shared.weights), shared.web.state_start[-1]
+        size = len(shared.weights), shared.flat.state_start[-1]
         chances = np.empty(size, np.float32) if memory is None else memory.copy()
 
         def run(arrays: Any, rows: slice) -> float:
@@ -186,7 +186,7 @@ class Gibbs:
     ) -> tuple[Expectation, Floats]:
         shared, marginals, count = self._shared, self._shared.marginals(), len(sweeps)
         if memory is None:
-            places = np.zeros((count, shared.web.blocks), np.int32)
+            places = np.zeros((count, shared.flat.blocks), np.int32)
             streams = self._rng.integers(2**64, size=count, dtype=np.uint64)
         else:
             places, streams = (each.copy() for each in memory)

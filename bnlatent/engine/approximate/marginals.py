@@ -10,7 +10,7 @@ from bnlatent.data.frames import row_name
 from bnlatent.data.rows import Rows
 from bnlatent.engine.approximate.inference import Approximation, Gibbs, MeanField
 from bnlatent.engine.methods import Method
-from bnlatent.factors.components import pieces
+from bnlatent.factors.components import components
 from bnlatent.factors.graph import FactorGraph
 from bnlatent.network.network import Network
 from bnlatent.queries.sampling import generator
@@ -53,11 +53,11 @@ def approximate_posteriors(
     network: Network, rows: Rows, wanted: Sequence[str], index: pd.Index, method: Method
 ) -> dict[str, Floats]:
     found = {name: np.zeros((0, len(network.states(name)))) for name in wanted}
-    for piece in pieces(network, rows, tied=False) if len(rows) else ():
-        if not (names := [name for name in piece.nodes if name in wanted]):
+    for component in components(network, rows, tied=False) if len(rows) else ():
+        if not (names := [name for name in component.nodes if name in wanted]):
             continue
-        merged, places = piece.rows(network, rows)
-        results = marginals(network, merged, piece.nodes, names, method)
+        merged, places = component.rows(network, rows)
+        results = marginals(network, merged, component.nodes, names, method)
         if results is None:
             raise impossible_error(network, rows, index)
         for name, (chances, disagreement) in results.items():

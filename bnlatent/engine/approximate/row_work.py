@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnlatent.engine.approximate.flat_graph import LEFT_OUT, Web
+from bnlatent.engine.approximate.flat_graph import LEFT_OUT, FlatGraph
 from bnlatent.support.arrays import BLANK, Floats, Ints
 from bnlatent.support.compiled import Pointer, part, routine
 
@@ -58,34 +58,36 @@ class Scratch(NamedTuple):
     term_means: Floats
 
 
-def scratch_for(web: Web, largest_factor: int) -> Scratch:
-    states, lanes = int(web.state_start[-1]), web.levels * POWERS
+def scratch_for(graph: FlatGraph, largest_factor: int) -> Scratch:
+    states, lanes = int(graph.state_start[-1]), graph.levels * POWERS
     return Scratch(
-        choices=np.zeros(web.blocks, np.int64),
-        state=np.zeros(web.blocks, np.int64),
+        choices=np.zeros(graph.blocks, np.int64),
+        state=np.zeros(graph.blocks, np.int64),
         allowed=np.zeros(states, np.int64),
         bias=np.zeros(states),
         chances=np.zeros(states),
         scores=np.zeros(states),
-        address=np.zeros(web.factors, np.int64),
-        open_edges=np.zeros(web.factors, np.int64),
-        is_live=np.zeros(web.maxima, np.int64),
-        view_chances=np.zeros(len(web.view_offset)),
+        address=np.zeros(graph.factors, np.int64),
+        open_edges=np.zeros(graph.factors, np.int64),
+        is_live=np.zeros(graph.maxima, np.int64),
+        view_chances=np.zeros(len(graph.view_offset)),
         spread_at=np.zeros(largest_factor, np.int64),
         spread_by=np.zeros(largest_factor),
-        products=np.zeros(web.maxima * lanes),
-        term_means=np.zeros(len(web.term_row) * lanes),
+        products=np.zeros(graph.maxima * lanes),
+        term_means=np.zeros(len(graph.term_row) * lanes),
     )
 
 
 @part
-def offset(web: Any, edge: int, state: int) -> int:
-    return int(web.view_offset[web.view_start[edge] + web.seen_as[web.seen_start[edge] + state]])
+def offset(graph: Any, edge: int, state: int) -> int:
+    return int(
+        graph.view_offset[graph.view_start[edge] + graph.seen_as[graph.seen_start[edge] + state]]
+    )
 
 
 @part
-def level(web: Any, maximum: int, state: int) -> int:
-    return abs(state - int(web.child_lowest[maximum]))
+def level(graph: Any, maximum: int, state: int) -> int:
+    return abs(state - int(graph.child_lowest[maximum]))
 
 
 @part
@@ -104,30 +106,30 @@ def normalise(scores: Pointer, start: int, stop: int) -> float:
 
 
 @routine
-def enter(web: Any, values: Any, work: Any, codes: Pointer, weight: float) -> float:
+def enter(graph: Any, values: Any, work: Any, codes: Pointer, weight: float) -> float:
     """Set the scratch up for a row, with each block's chances from its bias alone. Returns the
     constant, which is about LOG_ZERO if the row is impossible."""
-    for block in range(web.blocks):
-        first, last = web.member_start[block], web.member_start[block + 1]
-        state, count, start = 0, 1, web.state_start[block]
+    for block in range(graph.blocks):
+        first, last = graph.member_start[block], graph.member_start[block + 1]
+        state, count, start = 0, 1, graph.state_start[block]
         for member in range(first, last):
-            state += max(codes[web.member_column[member]], 0) * web.member_stride[member]
+            state += max(codes[graph.member_column[member]], 0) * graph.member_stride[member]
         for member in range(first, last):
-            if codes[web.member_column[member]] == BLANK:
+            if codes[graph.member_column[member]] == BLANK:
                 work.allowed[start] = state
-                for at in range(count, count * web.member_states[member]):
+                for at in range(count, count * graph.member_states[member]):
                     work.allowed[start + at] = (
-                        work.allowed[start + at - count] + web.member_stride[member]
+                        work.allowed[start + at - count] + graph.member_stride[member]
                     )
-                count *= web.member_states[member]
+                count *= graph.member_states[member]
         work.choices[block], work.state[block] = count, state
         for at in range(start, start + count if count > 1 else 0):
             work.bias[at] = 0.0
-    constant = _enter_factors(web, values, work, codes, weight)
-    constant += _enter_maxima(web, values, work, codes)
-    for block in range(web.blocks):
+    constant = _enter_factors(graph, values, work, codes, weight)
+    constant += _enter_maxima(graph, values, work, codes)
+    for block in range(graph.blocks):
         if work.choices[block] > 1:
-            start, stop = web.state_start[block], web.state_start[block] + work.choices[block]
+            start, stop = graph.state_start[block], graph.state_start[block] + work.choices[block]
             for at in range(start, stop):
                 work.chances[at] = work.bias[at]
             if normalise(work.chances, start, stop) < LOG_ZERO / 2:
@@ -136,56 +138,58 @@ def enter(web: Any, values: Any, work: Any, codes: Pointer, weight: float) -> fl
 
 
 @part
-def _enter_factors(web: Any, values: Any, work: Any, codes: Pointer, weight: float) -> float:
+def _enter_factors(graph: Any, values: Any, work: Any, codes: Pointer, weight: float) -> float:
     constant = 0.0
-    for factor in range(web.factors):
-        gate, opened, edge = codes[web.gate_column[factor]], 0, 0
+    for factor in range(graph.factors):
+        gate, opened, edge = codes[graph.gate_column[factor]], 0, 0
         if gate == LEFT_OUT:
             work.open_edges[factor] = -1
             continue
-        address = values.bases[factor] + gate * web.gate_stride[factor]
-        for each in range(web.edge_start[factor], web.edge_start[factor + 1]):
-            if work.choices[web.edge_block[each]] > 1:
+        address = values.bases[factor] + gate * graph.gate_stride[factor]
+        for each in range(graph.edge_start[factor], graph.edge_start[factor + 1]):
+            if work.choices[graph.edge_block[each]] > 1:
                 opened, edge = opened + 1, each
             else:
-                address += offset(web, each, work.state[web.edge_block[each]])
+                address += offset(graph, each, work.state[graph.edge_block[each]])
         work.address[factor], work.open_edges[factor] = address, opened
         if opened == 0:
             constant += values.logs[address]
             values.flows[address] += weight
         elif opened == 1:
-            start = web.state_start[web.edge_block[edge]]
-            for at in range(start, start + work.choices[web.edge_block[edge]]):
-                work.bias[at] += values.logs[address + offset(web, edge, work.allowed[at])]
+            start = graph.state_start[graph.edge_block[edge]]
+            for at in range(start, start + work.choices[graph.edge_block[edge]]):
+                work.bias[at] += values.logs[address + offset(graph, edge, work.allowed[at])]
     return constant
 
 
 @part
-def _is_left_out(web: Any, maximum: int, codes: Pointer) -> bool:
-    return bool(codes[web.member_column[web.member_start[web.child_block[maximum]]]] == LEFT_OUT)
+def _is_left_out(graph: Any, maximum: int, codes: Pointer) -> bool:
+    return bool(
+        codes[graph.member_column[graph.member_start[graph.child_block[maximum]]]] == LEFT_OUT
+    )
 
 
 @part
-def _enter_maxima(web: Any, values: Any, work: Any, codes: Pointer) -> float:
+def _enter_maxima(graph: Any, values: Any, work: Any, codes: Pointer) -> float:
     """Where the child is known, F is a product over the causes and goes into their biases."""
     constant = 0.0
-    for maximum in range(web.maxima):
-        child = web.child_block[maximum]
+    for maximum in range(graph.maxima):
+        child = graph.child_block[maximum]
         work.is_live[maximum] = work.choices[child] > 1
-        if work.choices[child] > 1 or _is_left_out(web, maximum, codes):
+        if work.choices[child] > 1 or _is_left_out(graph, maximum, codes):
             continue
-        height, least_short = level(web, maximum, work.state[child]), 1.0
+        height, least_short = level(graph, maximum, work.state[child]), 1.0
         work.is_live[maximum] = height > 0
-        for term in range(web.term_start[maximum], web.term_start[maximum + 1]):
-            block, cell = web.term_block[term], web.term_row[term] * web.levels + height
+        for term in range(graph.term_start[maximum], graph.term_start[maximum + 1]):
+            block, cell = graph.term_block[term], graph.term_row[term] * graph.levels + height
             if block < 0 or work.choices[block] == 1:
-                cell += 0 if block < 0 else work.state[block] * web.levels
+                cell += 0 if block < 0 else work.state[block] * graph.levels
                 constant += values.log_at_most[cell]
                 least_short = min(least_short, values.short[cell * POWERS])
                 continue
             for state in range(work.choices[block]):
-                own = cell + state * web.levels
-                work.bias[web.state_start[block] + state] += values.log_at_most[own]
+                own = cell + state * graph.levels
+                work.bias[graph.state_start[block] + state] += values.log_at_most[own]
                 least_short = min(least_short, values.short[own * POWERS]) if height else 0.0
         if height and least_short >= 1:
             constant += LOG_ZERO
@@ -193,41 +197,41 @@ def _enter_maxima(web: Any, values: Any, work: Any, codes: Pointer) -> float:
 
 
 @routine
-def leave(web: Any, values: Any, work: Any, codes: Pointer, weight: float) -> None:
+def leave(graph: Any, values: Any, work: Any, codes: Pointer, weight: float) -> None:
     """Count for all that is not live, by each block's chances."""
-    for block in range(web.blocks):
-        start = web.state_start[block]
-        for touch in range(web.touch_start[block], web.touch_start[block + 1]):
-            edge = web.touch_edge[touch]
-            if work.choices[block] > 1 and work.open_edges[web.edge_factor[edge]] == 1:
-                address = work.address[web.edge_factor[edge]]
+    for block in range(graph.blocks):
+        start = graph.state_start[block]
+        for touch in range(graph.touch_start[block], graph.touch_start[block + 1]):
+            edge = graph.touch_edge[touch]
+            if work.choices[block] > 1 and work.open_edges[graph.edge_factor[edge]] == 1:
+                address = work.address[graph.edge_factor[edge]]
                 for at in range(start, start + work.choices[block]):
-                    values.flows[address + offset(web, edge, work.allowed[at])] += (
+                    values.flows[address + offset(graph, edge, work.allowed[at])] += (
                         weight * work.chances[at]
                     )
-    for maximum in range(web.maxima):
-        if work.is_live[maximum] or _is_left_out(web, maximum, codes):
+    for maximum in range(graph.maxima):
+        if work.is_live[maximum] or _is_left_out(graph, maximum, codes):
             continue
-        for term in range(web.term_start[maximum], web.term_start[maximum + 1]):
-            block, row = web.term_block[term], web.term_row[term]
+        for term in range(graph.term_start[maximum], graph.term_start[maximum + 1]):
+            block, row = graph.term_block[term], graph.term_row[term]
             if block < 0 or work.choices[block] == 1:
-                values.trials[(row + (0 if block < 0 else work.state[block])) * web.levels] += (
+                values.trials[(row + (0 if block < 0 else work.state[block])) * graph.levels] += (
                     weight
                 )
                 continue
             for state in range(work.choices[block]):
-                chance = work.chances[web.state_start[block] + state]
-                values.trials[(row + state) * web.levels] += weight * chance
+                chance = work.chances[graph.state_start[block] + state]
+                values.trials[(row + state) * graph.levels] += weight * chance
 
 
 @routine
-def report(web: Any, work: Any, members: Ints, out: Floats) -> None:
+def report(graph: Any, work: Any, members: Ints, out: Floats) -> None:
     """Add to a row of marginals. Each of `members` is a block, a member, and its place in it."""
     for wanted in range(len(members)):
         block, member, place = members[wanted, 0], members[wanted, 1], members[wanted, 2]
-        stride, states = web.member_stride[member], web.member_states[member]
+        stride, states = graph.member_stride[member], graph.member_states[member]
         if work.choices[block] == 1:
             out[place + work.state[block] // stride % states] += 1
             continue
-        for at in range(web.state_start[block], web.state_start[block] + work.choices[block]):
+        for at in range(graph.state_start[block], graph.state_start[block] + work.choices[block]):
             out[place + work.allowed[at] // stride % states] += work.chances[at]

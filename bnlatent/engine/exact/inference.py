@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from bnlatent.engine.exact import log_sweeps, sweeps
-from bnlatent.engine.exact.memory_layout import Arena
+from bnlatent.engine.exact.memory_layout import MemoryLayout
 from bnlatent.engine.exact.planning import Planning, Stretch
 from bnlatent.engine.exact.tape import PADDING, Tape
 from bnlatent.factors.graph import FactorGraph
@@ -55,7 +55,7 @@ def added(parts: Sequence[Expectation]) -> Expectation:
 
 
 class _Workspace:
-    """An arena, its flows and the sweeps' other scratch, for one thread at a time."""
+    """The memory, its flows and the sweeps' other scratch, for one thread at a time."""
 
     def __init__(self) -> None:
         self.cells: Floats = np.zeros(0)
@@ -89,7 +89,7 @@ def _grown(old: Floats, size: int) -> Floats:
     return new
 
 
-class Engine:
+class ExactInference:
     """Exact inference on one factor graph. Several threads may use it at once.
 
     With `prune`, a node is left out of the rows that observe neither it nor a descendant. The
@@ -102,23 +102,23 @@ class Engine:
     def __init__(self, graph: FactorGraph, prune: bool = True, rows_in_all: int = 0) -> None:
         self.layout, self._prune = graph.layout, prune
         self._rows = len(graph.rows)
-        self._arena = Arena(graph)
-        self._planning = Planning(graph, self._arena, prune, rows_in_all or self._rows)
-        self._targets = self._arena.sources % (self.layout.size + len(_CONSTANTS))
+        self._memory = MemoryLayout(graph)
+        self._planning = Planning(graph, self._memory, prune, rows_in_all or self._rows)
+        self._targets = self._memory.sources % (self.layout.size + len(_CONSTANTS))
         self._idle = []
-        self._needs_logs = any(variable.maximised for variable in self._arena.variables)
+        self._needs_logs = any(variable.maximised for variable in self._memory.variables)
 
     @cached_property
     def terms(self) -> int:
         """Roughly how many multiplications one sweep over all tapes is worth."""
         tapes = [stretch.tape for group in self.groups for stretch in group]
-        tapes += [self._arena.prelude] if self._arena.prelude else []
-        leaves = sum(leaf.slots * leaf.size * leaf.cost for leaf in self._arena.leaves)
+        tapes += [self._memory.prelude] if self._memory.prelude else []
+        leaves = sum(leaf.slots * leaf.size * leaf.cost for leaf in self._memory.leaves)
         return sum(tape.terms for tape in tapes) + leaves
 
     @property
     def bytes(self) -> int:
-        """What the tapes and one thread's arena take."""
+        """What the tapes and one thread's memory take."""
         tapes = [stretch.tape for group in self.groups for stretch in group]
         kept = sum(tape.program.ops.nbytes + 12 * len(tape.roots) for tape in tapes)
         return kept + max(16 * tape.end + 4 * tape.index_size for tape in tapes)
@@ -134,10 +134,10 @@ class Engine:
         """A rough bound on `terms` that needs no planning."""
         return self._planning.work
 
-    def frozen(self) -> "Engine":
+    def frozen(self) -> "ExactInference":
         """A copy that can only `expect`, and holds just the tapes."""
         other = copy.copy(self)
-        other.groups, other._arena = self.groups, self._arena.without_rows()
+        other.groups, other._memory = self.groups, self._memory.without_rows()
         del other._planning, other._idle, other.layout
         return other
 
@@ -191,7 +191,7 @@ class Engine:
             space = self._idle.pop()
         except IndexError:
             space = _Workspace()
-        size = self._arena.size
+        size = self._memory.size
         space.make_room(size, None)
         if shared:
             space.cells[:size] = shared.cells[:size]
@@ -199,7 +199,7 @@ class Engine:
 
     def _shared(self, theta: Floats, as_logs: bool) -> _Workspace:
         """A workspace that holds the tables and bundles."""
-        space, prelude = self._workspace(), self._arena.prelude
+        space, prelude = self._workspace(), self._memory.prelude
         if prelude:
             space.make_room(prelude.end, prelude)
         tables = space.cells[: len(self._targets)]
@@ -220,7 +220,11 @@ class Engine:
         return taken_out
 
     def _expect(self, theta: Floats, groups: _Plan, as_logs: bool) -> Expectation:
-        shared, size, prelude = self._shared(theta, as_logs), self._arena.size, self._arena.prelude
+        shared, size, prelude = (
+            self._shared(theta, as_logs),
+            self._memory.size,
+            self._memory.prelude,
+        )
 
         def run(group: Iterable[Stretch]) -> Expectation:
             space, log_likelihood = self._workspace(shared), 0.0
@@ -244,8 +248,8 @@ class Engine:
             log_likelihood += shared.backward(prelude, as_logs)
             flows = shared.flows
         counts: Any = np.bincount(self._targets, flows[: len(self._targets)], len(theta) + 2)[:-2]
-        if self._arena.blanks and not self._prune:
-            blank, summed = self._arena.blanks
+        if self._memory.blanks and not self._prune:
+            blank, summed = self._memory.blanks
             counts += np.bincount(summed, flows[blank], len(theta)) * theta
         self._idle.append(shared)
         return Expectation(log_likelihood, counts.astype(float, copy=False), statistics)

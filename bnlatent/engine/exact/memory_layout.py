@@ -1,6 +1,6 @@
 """Gives a factor graph's variables their numbers and its tables their addresses.
 
-All cells live in one array, the arena. It begins with the cells that every row shares: tables,
+All cells live in one array, the memory. It begins with the cells that every row shares: tables,
 with the variable that is eliminated first changing fastest, and then bundles.
 """
 
@@ -40,7 +40,7 @@ def aligned(address: int) -> int:
     return -(-address // WIDTH) * WIDTH
 
 
-class Arena:
+class MemoryLayout:
     def __init__(self, graph: FactorGraph) -> None:
         self._all = graph.variables
         self._unseen = {key: _unseen_share(each) for key, each in self._all.items()}
@@ -201,9 +201,9 @@ class Arena:
             np.int32,
         ).T.reshape(3, -1).copy()  # fmt: skip
 
-    def without_rows(self) -> "Arena":
+    def without_rows(self) -> "MemoryLayout":
         """A copy with only what running a finished tape needs."""
-        other = object.__new__(Arena)
+        other = object.__new__(MemoryLayout)
         other.size, other.prelude, other.blanks = self.size, self.prelude, self.blanks
         return other
 

@@ -90,7 +90,7 @@ def _contract(
     union: Pointer,
     top: int,
 ) -> int:
-    """Contract the first items in line into the last of them. Returns the arena's new top."""
+    """Contract the first items in line into the last of them. Returns the memory's new top."""
     if min(room(ops), room(geometry)) < 3 * LONGEST_KEY:
         return FULL
     key, level = next_key(ops), 0

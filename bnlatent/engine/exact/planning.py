@@ -9,7 +9,7 @@ import numpy as np
 
 from bnlatent.engine.exact import planner
 from bnlatent.engine.exact.geometry import MOST_AXES, TOO_LARGE
-from bnlatent.engine.exact.memory_layout import Arena, aligned
+from bnlatent.engine.exact.memory_layout import MemoryLayout, aligned
 from bnlatent.engine.exact.tape import Tape, recorded
 from bnlatent.factors.graph import FactorGraph, Variable
 from bnlatent.factors.leaves import Leaf
@@ -37,32 +37,36 @@ class Stretch:
     rows: slice
     tape: Tape
     leaves: list[tuple[Leaf, slice, slice]]
-    """Each leaf with its slots in these rows, and its cells in the arena."""
+    """Each leaf with its slots in these rows, and its cells in the memory."""
     root_ends: Ints | None
     """Where each row's roots end, if the roots are kept row by row."""
 
 
 class Planning:
-    def __init__(self, graph: FactorGraph, arena: Arena, prune: bool, rows_in_all: int) -> None:
-        self._graph, self._arena, self._prune = graph, arena, prune
+    def __init__(
+        self, graph: FactorGraph, memory: MemoryLayout, prune: bool, rows_in_all: int
+    ) -> None:
+        self._graph, self._memory, self._prune = graph, memory, prune
         # On very many rows, longer tapes share more contractions, and so take less memory.
         self._tape_work = _TAPE_WORK * (4 if rows_in_all > _VERY_MANY_ROWS else 1)
         self._starts = (
             np.flatnonzero(~graph.links & planner.CONTINUES) if graph.links.any() else None
         )
         self._leaf_factors = [
-            number for number, each in enumerate(arena.placed) if isinstance(each.gate, Leaf)
+            number for number, each in enumerate(memory.placed) if isinstance(each.gate, Leaf)
         ]
         rows = len(graph.rows)
-        leaf_cells = sum(leaf.size * leaf.slots * (4 + min(leaf.cost, 40)) for leaf in arena.leaves)
-        lookups = sum(
-            1 if isinstance(p.gate, Leaf) else max(p.gate_stride, 1) for p in arena.placed
+        leaf_cells = sum(
+            leaf.size * leaf.slots * (4 + min(leaf.cost, 40)) for leaf in memory.leaves
         )
-        self.work = rows * (arena.cells_per_row + lookups) + leaf_cells
+        lookups = sum(
+            1 if isinstance(p.gate, Leaf) else max(p.gate_stride, 1) for p in memory.placed
+        )
+        self.work = rows * (memory.cells_per_row + lookups) + leaf_cells
 
     def groups(self) -> list[slice]:
         """The rows in parts that threads can take. They do not depend on the number of threads."""
-        worth = self.work / (_GROUP_WORK + 3 * self._arena.size)
+        worth = self.work / (_GROUP_WORK + 3 * self._memory.size)
         count = 1 if worth < 2 else min(2 ** math.ceil(math.log(worth, 8)), _MOST_GROUPS)
         return self._cut(slice(0, len(self._graph.rows)), count)
 
@@ -89,23 +93,23 @@ class Planning:
 
     def _plan(self, rows: slice, tables: list[Ints], by_row: bool) -> Stretch | None:
         """None where the rows need so much memory that they had better be planned in halves."""
-        arena, count = self._arena, rows.stop - rows.start
-        factors, leaves, top = arena.factor_table.copy(), [], arena.size
-        for number, leaf in zip(self._leaf_factors, arena.leaves, strict=True):
+        memory, count = self._memory, rows.stop - rows.start
+        factors, leaves, top = memory.factor_table.copy(), [], memory.size
+        for number, leaf in zip(self._leaf_factors, memory.leaves, strict=True):
             slots = leaf.span(rows)
             cells = slice(top, top + (slots.stop - slots.start) * leaf.size)
             leaves.append((leaf, slots, cells))
             factors[number, planner.BASE], top = min(top, 2**31 - 1), aligned(cells.stop)
-        roots = np.empty(count * (len(factors) + len(arena.variables)), np.int32)
+        roots = np.empty(count * (len(factors) + len(memory.variables)), np.int32)
         root_ends, culprits = np.empty(count, np.int32), np.full(MOST_AXES + 3, -1, np.int32)
-        given = (arena.variable_table, factors, arena.scope_table, arena.codes(rows))
+        given = (memory.variable_table, factors, memory.scope_table, memory.codes(rows))
         links, end = self._graph.links[rows], TOO_LARGE if top >= 2**30 else planner.FULL
         while end == planner.FULL:
             found = tables[0], tables[1], roots, root_ends, culprits
             end = planner.plan(*given, links, self._prune, top, *found)
             if end == planner.FULL:
                 tables[:] = [np.empty(min(8 * len(each), 2**31 - 1), np.int32) for each in tables]
-        if (end == TOO_LARGE or end - arena.size > _ROOMY_CELLS) and len(self._cut(rows, 2)) > 1:
+        if (end == TOO_LARGE or end - memory.size > _ROOMY_CELLS) and len(self._cut(rows, 2)) > 1:
             return None
         if end == TOO_LARGE:
             raise self._too_large(culprits, None)
@@ -115,23 +119,23 @@ class Planning:
             raise self._too_large(culprits[:0], needed)
         roots, weights = roots[: root_ends[-1]], self._graph.rows.weights[rows].astype(float)
         if by_row:
-            tape = Tape(program, roots, np.zeros(0), arena.size, end, index_size, op_count)
+            tape = Tape(program, roots, np.zeros(0), memory.size, end, index_size, op_count)
             return Stretch(rows, tape, leaves, root_ends)
         totals = np.zeros(end)
         distinct = _add_up(roots, root_ends, weights, totals)
         roots = np.sort(roots[:distinct])
-        tape = Tape(program, roots, totals[roots], arena.size, end, index_size, op_count)
+        tape = Tape(program, roots, totals[roots], memory.size, end, index_size, op_count)
         return Stretch(rows, tape, leaves, None)
 
     def _too_large(self, culprits: Ints, needed: int | None) -> TooLargeError:
         numbers = itertools.takewhile(lambda number: number >= 0, culprits)
-        variables = [self._arena.variables[number] for number in numbers]
+        variables = [self._memory.variables[number] for number in numbers]
         size = f"{needed / 2**30:,.1f} GB" if needed else "more than memory can hold"
         return self.refusal(size, variables)
 
     def refusal(self, cost: str, variables: Sequence[Variable] = ()) -> TooLargeError:
-        names = dict.fromkeys(variable.node for variable in variables or self._arena.widest)
-        graph, cells = self._graph, max(self._arena.cells_per_row, 2.0**20)
+        names = dict.fromkeys(variable.node for variable in variables or self._memory.widest)
+        graph, cells = self._graph, max(self._memory.cells_per_row, 2.0**20)
         remedy = "Observe some of them, or give them fewer states or arcs."
         if not graph.network.is_dynamic:
             arcs = sum(len(graph.network[name].parents) + 1 for name in graph.nodes)

@@ -14,7 +14,7 @@ PASSES = (True, False, False)
 def aligned(
     groups: Sequence[StateGroup],
     theta: Floats,
-    reach: Floats,
+    row_counts: Floats,
     target: Floats,
     scale: Floats,
     passes: Sequence[bool] = PASSES,
@@ -23,15 +23,23 @@ def aligned(
     orders = {group: np.arange(len(group.states)) for group in groups if group.is_symmetric}
     for averaged in passes:
         for group, order in orders.items():
-            sources = nearest_order(group, theta, reach, target, scale, averaged)
+            sources = nearest_order(group, theta, row_counts, target, scale, averaged)
             if (np.diff(sources) < 0).any():
-                theta, reach = group.permuted(theta, sources), group.permuted(reach, sources, True)
+                theta, row_counts = (
+                    group.permuted(theta, sources),
+                    group.permuted(row_counts, sources, True),
+                )
                 order[:] = order[sources]
     return theta, orders
 
 
 def nearest_order(
-    group: StateGroup, theta: Floats, reach: Floats, target: Floats, scale: Floats, averaged: bool
+    group: StateGroup,
+    theta: Floats,
+    row_counts: Floats,
+    target: Floats,
+    scale: Floats,
+    averaged: bool,
 ) -> Ints:
     """For each state of the target, which may have NaN for tables, the one of theta it is like."""
     from scipy.optimize import linear_sum_assignment
@@ -42,7 +50,7 @@ def nearest_order(
         distances += np.nan_to_num(-np.outer(wanted, fitted))
     # A regression's intercepts depend on its inputs' origins, so they count only if nothing else
     # can.
-    vectors = theta / scale, reach, target / scale
+    vectors = theta / scale, row_counts, target / scale
     is_alone = all(np.isnan(each).all() for each in group.tables(target, with_regressions=False))
     tables = zip(*(group.tables(v, with_regressions=is_alone) for v in vectors), strict=True)
     for number, (fitted, weights, wanted) in enumerate(tables):

@@ -8,7 +8,7 @@ import numpy as np
 from bnlatent.learning.labels import settings, votes
 from bnlatent.learning.labels.alignment import PASSES, nearest_order
 from bnlatent.learning.labels.symmetry import StateGroup
-from bnlatent.learning.model import Model, Step
+from bnlatent.learning.model import Iterate, Model
 from bnlatent.support.arrays import Floats, Ints
 
 _TIE = 1e-3
@@ -23,7 +23,7 @@ class Rule(Enum):
 
 
 def labelled(
-    model: Model, step: Step, groups: list[StateGroup], began_as_given: bool
+    model: Model, iterate: Iterate, groups: list[StateGroup], began_as_given: bool
 ) -> tuple[Floats, dict[str, Rule]]:
     """Theta with its hidden states renamed, and the rule that each node's names follow.
 
@@ -33,25 +33,28 @@ def labelled(
     guided = [group for group in groups if _tells_apart(group, given)]
     for group in groups:
         if group.is_symmetric and not (began_as_given and group in guided):
-            step = settings.matched(model, step, group, given if group in guided else None)
-    theta, reach = step.theta, step.reach
+            iterate = settings.matched(model, iterate, group, given if group in guided else None)
+    theta, row_counts = iterate.theta, iterate.row_counts
     rules = {group: Rule.NAMED if votes.has_votes(group) else Rule.ORDERED for group in groups}
     rules |= dict.fromkeys(guided, Rule.GIVEN)
-    rules |= {group: Rule.GIVEN for group in groups if is_lopsided(model, group)}
+    rules |= {group: Rule.GIVEN for group in groups if is_asymmetric(model, group)}
     rules |= {group: Rule.CAUSE for group in groups if not group.is_symmetric}
 
     def rename(group: StateGroup, wanted: Ints) -> None:
-        nonlocal theta, reach
+        nonlocal theta, row_counts
         if group.is_symmetric and not (began_as_given and group in guided):
-            sources = _allowed(model, step, theta, group, wanted)
-            theta, reach = group.permuted(theta, sources), group.permuted(reach, sources, True)
+            sources = _allowed(model, iterate, theta, group, wanted)
+            theta, row_counts = (
+                group.permuted(theta, sources),
+                group.permuted(row_counts, sources, True),
+            )
 
     for group in groups:
-        rename(group, _ordering(model, group, theta, reach))
+        rename(group, _ordering(model, group, theta, row_counts))
         if votes.has_votes(group):
-            rename(group, votes.order_by_name(group, theta, reach))
+            rename(group, votes.order_by_name(group, theta, row_counts))
     for averaged, group in itertools.product(() if began_as_given else PASSES, guided):
-        rename(group, nearest_order(group, theta, reach, given, model.space.scale, averaged))
+        rename(group, nearest_order(group, theta, row_counts, given, model.space.scale, averaged))
     return theta, {name: rule for group, rule in rules.items() for name in group.nodes}
 
 
@@ -60,7 +63,7 @@ def _tells_apart(group: StateGroup, values: Floats) -> bool:
     return any(((table != table[0]) & ~np.isnan(table)).any() for table in tables)
 
 
-def is_lopsided(model: Model, group: StateGroup) -> bool:
+def is_asymmetric(model: Model, group: StateGroup) -> bool:
     """Whether bounds or priors treat the states differently."""
     if any(block.stated for block in group.blocks if not block.family.rows_are_settings):
         return True
@@ -73,10 +76,12 @@ def is_lopsided(model: Model, group: StateGroup) -> bool:
     )
 
 
-def _allowed(model: Model, step: Step, theta: Floats, group: StateGroup, wanted: Ints) -> Ints:
+def _allowed(
+    model: Model, iterate: Iterate, theta: Floats, group: StateGroup, wanted: Ints
+) -> Ints:
     """The renaming nearest to the one wanted that breaks no bound and loses no prior."""
     unchanged = np.arange(len(wanted))
-    if np.array_equal(wanted, unchanged) or not is_lopsided(model, group):
+    if np.array_equal(wanted, unchanged) or not is_asymmetric(model, group):
         return wanted
     space = model.space
 
@@ -85,7 +90,7 @@ def _allowed(model: Model, step: Step, theta: Floats, group: StateGroup, wanted:
         if (values < space.bounds[0] - slack).any() or (values > space.bounds[1] + slack).any():
             return -np.inf
         return space.log_prior(values) + sum(
-            estimator.update(model.layout.table(values, key), step.statistics[key]).log_prior
+            estimator.update(model.layout.table(values, key), iterate.statistics[key]).log_prior
             for key, estimator in space.estimators.items()
         )
 
@@ -98,7 +103,7 @@ def _allowed(model: Model, step: Step, theta: Floats, group: StateGroup, wanted:
     return next((c for c in candidates if worth(group.permuted(theta, c)) >= least), unchanged)
 
 
-def _ordering(model: Model, group: StateGroup, theta: Floats, reach: Floats) -> Ints:
+def _ordering(model: Model, group: StateGroup, theta: Floats, row_counts: Floats) -> Ints:
     """States by their children's mean position; then by each child's, and by size."""
     means, uses = group.effects(theta), [len(block.members) for block, _ in group.regressions]
     # A hidden chain's next step has no settled order of its own to go by.
@@ -109,11 +114,11 @@ def _ordering(model: Model, group: StateGroup, theta: Floats, reach: Floats) -> 
     ]
     for block, axis in settled if settled or means else group.children:
         positions = block.family.positions(group.layout.table(theta, block.id), block.shape)
-        weights = group.by_state(reach, block, axis)[..., :1] + 1e-9
+        weights = group.by_state(row_counts, block, axis)[..., :1] + 1e-9
         weighted = group.arranged(positions, block, axis) * weights
         means += list((weighted.sum((1, 2)) / weights.sum((1, 2))).T)
         uses += [len(block.members)] * positions.shape[1]
-    sizes = group.sizes(reach) + 1e-300
+    sizes = group.sizes(row_counts) + 1e-300
     keys = [np.average(means, axis=0, weights=uses), *means[:50], -sizes / sizes.sum()]
     return np.lexsort([_ranks(key) for key in reversed(keys)])
 

@@ -53,9 +53,9 @@ class StateGroup:
     def by_state(self, theta: Floats, block: Block, axis: int) -> Floats:
         return self.arranged(self.layout.table(theta, block.id), block, axis)
 
-    def sizes(self, reach: Floats) -> Floats:
+    def sizes(self, row_counts: Floats) -> Floats:
         """How much data is in each state, as its children see it."""
-        tables = (self.by_state(reach, *child)[..., 0].sum((1, 2)) for child in self.children)
+        tables = (self.by_state(row_counts, *child)[..., 0].sum((1, 2)) for child in self.children)
         return np.asarray(sum(tables, np.zeros(len(self.states))))
 
     def tables(self, theta: Floats, with_regressions: bool = True) -> Iterator[Floats]:
@@ -70,16 +70,16 @@ class StateGroup:
             for block, axis in self.regressions
         ]
 
-    def permuted(self, theta: Floats, sources: Ints, is_reach: bool = False) -> Floats:
+    def permuted(self, theta: Floats, sources: Ints, are_counts: bool = False) -> Floats:
         """Theta, or a step's reach, in which state i is what state sources[i] was."""
         theta = theta.copy()
         for table in self.tables(theta):
             table[:] = table[sources]
-        for block, axis in () if is_reach else self.regressions:
+        for block, axis in () if are_counts else self.regressions:
             table = self.layout.table(theta, block.id)
             renamed = block.family.renamed(table, block.shape, axis, sources)
             table[:] = table if renamed is None else renamed
-        for block in () if is_reach else self.own:
+        for block in () if are_counts else self.own:
             table = self.layout.table(theta, block.id)
             table[:] = (
                 table

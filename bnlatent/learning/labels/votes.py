@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnlatent.learning.labels.symmetry import StateGroup
-from bnlatent.learning.model import Model, Step
+from bnlatent.learning.model import Iterate, Model
 from bnlatent.network.node import Block
 from bnlatent.support.arrays import Floats, Ints
 
@@ -42,11 +42,11 @@ def with_votes(groups: list[StateGroup], theta: Floats, plain: Floats) -> Floats
     return theta
 
 
-def order_by_name(group: StateGroup, theta: Floats, reach: Floats) -> Ints:
+def order_by_name(group: StateGroup, theta: Floats, row_counts: Floats) -> Ints:
     """For each name, the state in which the children most often report it."""
     from scipy.optimize import linear_sum_assignment
 
-    return linear_sum_assignment(_reports(group, theta, reach).T, maximize=True)[1]
+    return linear_sum_assignment(_reports(group, theta, row_counts).T, maximize=True)[1]
 
 
 def is_crowd(model: Model, group: StateGroup) -> bool:
@@ -57,16 +57,16 @@ def is_crowd(model: Model, group: StateGroup) -> bool:
     return has_votes(group) and bool(np.median(shares) < _FEW_ROWS)
 
 
-def keeps_names(group: StateGroup, step: Step) -> bool:
+def keeps_names(group: StateGroup, iterate: Iterate) -> bool:
     """Whether each name is reported most often in the state that has it."""
-    likeliest = _reports(group, step.theta, step.reach).argmax(axis=0)
+    likeliest = _reports(group, iterate.theta, iterate.row_counts).argmax(axis=0)
     return bool((likeliest == np.arange(len(likeliest))).all())
 
 
-def _reports(group: StateGroup, theta: Floats, reach: Floats) -> Floats:
+def _reports(group: StateGroup, theta: Floats, row_counts: Floats) -> Floats:
     """(state, name): the share of the children's reports."""
     reports = np.zeros((len(group.states),) * 2)
     for block, axis, numbers in voters(group):
-        counts = group.by_state(theta, block, axis) * group.by_state(reach, block, axis)
+        counts = group.by_state(theta, block, axis) * group.by_state(row_counts, block, axis)
         reports[:, numbers] += counts.sum(axis=(1, 2))
     return np.asarray(reports / np.maximum(reports.sum(axis=1, keepdims=True), 1e-300))

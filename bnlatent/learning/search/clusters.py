@@ -1,31 +1,37 @@
-"""Cuts a piece further, for the search alone.
+"""Cuts a component further, for the search alone.
 
-A few blanks in every column tie a whole network into one piece. With those blanks filled in by a
-draw from the posterior, it falls into small clusters around its hidden nodes. Their likelihoods
-are close to the true one and much cheaper, so they serve to find optima that the piece then tests.
+A few blanks in every column tie a whole network into one component. With those blanks filled in by
+a draw from the posterior, it falls into small clusters around its hidden nodes. Their likelihoods
+are close to the true one and much cheaper, so they serve to find optima for the component to test.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from bnlatent.factors.components import Piece, pieces
+from bnlatent.factors.components import Component, components
 from bnlatent.families.categorical import draw_states
 from bnlatent.learning.model import Model
 from bnlatent.queries.scoring import posteriors
 from bnlatent.support.arrays import Floats
 
 
-def cut(model: Model) -> list[Piece]:
+def cut(model: Model) -> list[Component]:
     """The clusters around the nodes that are seldom or never observed."""
     full = np.zeros(1, np.int8)
     seen = model.rows.take(slice(1))
-    seen = replace(seen, codes={name: full for name in seen.codes if name not in model.elusive})
-    return [piece for piece in pieces(model.network, seen, nodes=model.nodes) if piece.hidden]
+    seen = replace(
+        seen, codes={name: full for name in seen.codes if name not in model.mostly_hidden}
+    )
+    return [
+        component
+        for component in components(model.network, seen, nodes=model.nodes)
+        if component.hidden
+    ]
 
 
 def cluster_models(
-    model: Model, theta: Floats, clusters: list[Piece], rng: np.random.Generator
+    model: Model, theta: Floats, clusters: list[Component], rng: np.random.Generator
 ) -> list[Model]:
     network, rows = model.network.with_tables(model.layout.tables(theta)), model.rows
     borders = [[n for n in each.involved(network) if n not in each.nodes] for each in clusters]

@@ -13,7 +13,7 @@ import numpy as np
 from bnlatent.learning.labels.symmetry import state_groups
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
-from bnlatent.learning.run import Options, Run
+from bnlatent.learning.run import FitOptions, Run
 from bnlatent.learning.search.moves import moves_for
 from bnlatent.support.arrays import Floats
 from bnlatent.support.machine import in_parallel
@@ -43,11 +43,11 @@ class Found(NamedTuple):
 
 class Explorer:
     def __init__(
-        self, model: Model, options: Options, rng: np.random.Generator, monitor: Monitor
+        self, model: Model, options: FitOptions, rng: np.random.Generator, monitor: Monitor
     ) -> None:
         self.model, self.rng = model, rng
         self._options, self._monitor = options, monitor
-        self.groups = state_groups(model.network, model.layout, model.elusive)
+        self.groups = state_groups(model.network, model.layout, model.mostly_hidden)
         self.histories: list[list[float]] = []
         # Weights that add up to little, such as shares, shrink every difference with them.
         self.unit = min(1.0, model.weight / 100)
@@ -92,7 +92,7 @@ class Explorer:
                 for run in tries[-2:]:
                     run.advance(4 * _LAST_LAP, _SAME_VALUE * self.unit / 100)
             best, _, hits, _ = self.best_of(tries)
-            agreed = hits >= AGREEING_TRIES and self.spent() >= least and not best.step.collapsed
+            agreed = hits >= AGREEING_TRIES and self.spent() >= least and not best.iterate.collapsed
             if agreed or self.spent() >= most or len(tries) == _MOST_TRIES:
                 break
         return self.best_of(tries)
@@ -111,7 +111,9 @@ class Explorer:
                 if self.is_stopped or self.spent() > most * (1 + is_first_pass):
                     return best
                 moves = moves_for(self.model, group)
-                rival = self._race([move(self.model, best.step, group, self.rng) for move in moves])
+                rival = self._race(
+                    [move(self.model, best.iterate, group, self.rng) for move in moves]
+                )
                 if rival.merit > best.merit + _CLEAR_GAIN * self.unit:
                     improved.append(group)
                 best = max(best, rival, key=lambda run: run.merit)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bnlatent.learning.labels.naming import is_lopsided
+from bnlatent.learning.labels.naming import is_asymmetric
 from bnlatent.learning.labels.symmetry import StateGroup
-from bnlatent.learning.model import Model, Step
+from bnlatent.learning.model import Iterate, Model
 from bnlatent.support.arrays import Floats
 
-Move = Callable[[Model, Step, StateGroup, np.random.Generator], Floats]
+Move = Callable[[Model, Iterate, StateGroup, np.random.Generator], Floats]
 
 _SOFTENING = 0.03
 
@@ -19,26 +19,32 @@ def moves_for(model: Model, group: StateGroup) -> list[Move]:
     if group.children:
         moves = [split_and_merge, swap_in_part, *moves]
     is_seen = any(name in model.rows.codes for name in group.nodes)
-    if is_seen or not group.is_symmetric or is_lopsided(model, group):
+    if is_seen or not group.is_symmetric or is_asymmetric(model, group):
         moves.append(swap)
     return moves
 
 
-def redraw(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+def redraw(model: Model, iterate: Iterate, group: StateGroup, rng: np.random.Generator) -> Floats:
     """Start the node's table and its children's afresh."""
-    return group.replaced(step.theta, model.space.start(rng))
+    return group.replaced(iterate.theta, model.space.start(rng))
 
 
-def shake(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+def shake(model: Model, iterate: Iterate, group: StateGroup, rng: np.random.Generator) -> Floats:
     """Move them part of the way to a fresh start."""
-    return model.space.mended(step.theta + 0.4 * (redraw(model, step, group, rng) - step.theta))
+    return model.space.projected(
+        iterate.theta + 0.4 * (redraw(model, iterate, group, rng) - iterate.theta)
+    )
 
 
 def split_and_merge(
-    model: Model, step: Step, group: StateGroup, rng: np.random.Generator
+    model: Model, iterate: Iterate, group: StateGroup, rng: np.random.Generator
 ) -> Floats:
     """Merge one state into its nearest, and reuse it for half of another."""
-    theta, sizes, fresh = step.theta.copy(), group.sizes(step.reach) + 1e-9, model.space.start(rng)
+    theta, sizes, fresh = (
+        iterate.theta.copy(),
+        group.sizes(iterate.row_counts) + 1e-9,
+        model.space.start(rng),
+    )
     freed = rng.choice(len(sizes), p=sizes**-0.5 / (sizes**-0.5).sum())
     others = np.delete(np.arange(len(sizes)), freed)
     split = rng.choice(others, p=sizes[others] / sizes[others].sum())
@@ -60,12 +66,14 @@ def split_and_merge(
     noisy = np.where(model.space.is_probability, noisy, theta)
     for table, source in zip(group.tables(theta), group.tables(noisy), strict=True):
         table[[freed, split]] = source[[freed, split]]
-    return _softened(model, model.space.mended(theta), group)
+    return _softened(model, model.space.projected(theta), group)
 
 
-def swap_in_part(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+def swap_in_part(
+    model: Model, iterate: Iterate, group: StateGroup, rng: np.random.Generator
+) -> Floats:
     """Swap two states in one child, or where another parent has one state."""
-    theta = step.theta.copy()
+    theta = iterate.theta.copy()
     pair = rng.choice(len(group.states), 2, replace=False)
     block, axis = group.children[rng.integers(len(group.children))]
     table = group.by_state(theta, block, axis)
@@ -79,13 +87,13 @@ def swap_in_part(model: Model, step: Step, group: StateGroup, rng: np.random.Gen
     return _softened(model, theta, group)
 
 
-def swap(model: Model, step: Step, group: StateGroup, rng: np.random.Generator) -> Floats:
+def swap(model: Model, iterate: Iterate, group: StateGroup, rng: np.random.Generator) -> Floats:
     """Swap two states throughout, which matters only where something tells them apart."""
     sources, pair = np.arange(len(group.states)), rng.choice(len(group.states), 2, replace=False)
     sources[pair] = pair[::-1]
-    return _softened(model, group.permuted(step.theta, sources), group)
+    return _softened(model, group.permuted(iterate.theta, sources), group)
 
 
 def _softened(model: Model, theta: Floats, group: StateGroup) -> Floats:
     """Cells near zero would hold the old optimum in place."""
-    return model.space.mended(group.replaced(theta, model.space.softened(theta, _SOFTENING)))
+    return model.space.projected(group.replaced(theta, model.space.softened(theta, _SOFTENING)))

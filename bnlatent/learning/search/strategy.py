@@ -1,13 +1,13 @@
-"""Finds the best of a piece's optima."""
+"""Finds the best of a component's optima."""
 
 import numpy as np
 
-from bnlatent.factors.components import Piece
+from bnlatent.factors.components import Component
 from bnlatent.learning.labels import votes
 from bnlatent.learning.labels.symmetry import state_groups
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
-from bnlatent.learning.run import Options, Run
+from bnlatent.learning.run import FitOptions, Run
 from bnlatent.learning.search import clusters
 from bnlatent.learning.search.explorer import AGREEING_TRIES, THREADED_SECONDS, Explorer, Found
 from bnlatent.support.arrays import Floats
@@ -26,7 +26,7 @@ _SOFTENING = 1e-3
 
 def search(
     model: Model,
-    options: Options,
+    options: FitOptions,
     rng: np.random.Generator,
     monitor: Monitor,
     resumed: Floats | None,
@@ -46,7 +46,9 @@ def search(
     if all(votes.is_crowd(model, group) for group in groups):
         # Each worker's table rests on so little that the highest optima fit noise, and label worse.
         run = explorer.run(first).advance()
-        if run.objective > -np.inf and all(votes.keeps_names(group, run.step) for group in groups):
+        if run.objective > -np.inf and all(
+            votes.keeps_names(group, run.iterate) for group in groups
+        ):
             return explorer.best_of([run])
     parts = (
         clusters.cut(model) if model.step_seconds > _CUT_SECONDS and not model.approximation else []
@@ -71,14 +73,14 @@ def search(
 
 
 def first_start(
-    model: Model, options: Options, rng: np.random.Generator, resumed: Floats | None
+    model: Model, options: FitOptions, rng: np.random.Generator, resumed: Floats | None
 ) -> Floats:
     """The network's own tables, then votes, and chance for the rest. A lone run has no votes."""
-    space, groups = model.space, state_groups(model.network, model.layout, model.elusive)
+    space, groups = model.space, state_groups(model.network, model.layout, model.mostly_hidden)
     first = space.start(rng)
     if options.starts != 1 and any(map(votes.has_votes, groups)):
-        first = space.mended(votes.with_votes(groups, first, space.start(None)))
-    return space.with_given(first) if resumed is None else space.mended(resumed)
+        first = space.projected(votes.with_votes(groups, first, space.start(None)))
+    return space.with_given(first) if resumed is None else space.projected(resumed)
 
 
 def _allowance(model: Model, steps: int, least: float) -> float:
@@ -87,8 +89,8 @@ def _allowance(model: Model, steps: int, least: float) -> float:
     return max(least, min(seconds, max(_LONG_SECONDS, seconds / 10)))
 
 
-def _by_clusters(explorer: Explorer, best: Run, parts: list[Piece]) -> Found:
-    """Search each cluster, and keep what they find together if the whole piece bears it out.
+def _by_clusters(explorer: Explorer, best: Run, parts: list[Component]) -> Found:
+    """Search each cluster, and keep what they find together if the whole component bears it out.
 
     The first round has to fill blanks from a poor fit, so a second one follows. Where they are
     cheap, later ones go to the clusters whose tries still disagree.
@@ -99,7 +101,7 @@ def _by_clusters(explorer: Explorer, best: Run, parts: list[Piece]) -> Found:
     for number in range(_MOST_ROUNDS if is_cheap else 2):
         if not parts or explorer.is_stopped or best.objective == -np.inf:
             break
-        theta, found = _round(explorer, best.step.theta, parts)
+        theta, found = _round(explorer, best.iterate.theta, parts)
         results |= {part.nodes[0]: each for part, each in zip(parts, found, strict=True)}
         rival = explorer.run(model.space.softened(theta, _SOFTENING)).advance(_LAP)
         best = max(best, rival, key=lambda each: each.merit)
@@ -109,16 +111,16 @@ def _by_clusters(explorer: Explorer, best: Run, parts: list[Piece]) -> Found:
     return weakest._replace(run=best) if weakest else Found(best, 1, 1)
 
 
-def _round(explorer: Explorer, theta: Floats, parts: list[Piece]) -> tuple[Floats, list[Found]]:
+def _round(explorer: Explorer, theta: Floats, parts: list[Component]) -> tuple[Floats, list[Found]]:
     model, theta = explorer.model, theta.copy()
     models = clusters.cluster_models(model, theta, parts, explorer.rng)
-    needs = np.array([each.step_seconds * len(each.elusive) for each in models])
+    needs = np.array([each.step_seconds * len(each.mostly_hidden) for each in models])
     budgets = _allowance(model, _ROUND_STEPS, _FREE_SECONDS / 4) * needs / needs.sum()
 
     def explore(task: tuple[Explorer, float]) -> Found:
         cells = model.layout.positions(task[0].model.layout)
         found = task[0].explore(theta[cells], 0, task[1])
-        theta[cells] = found.run.step.theta
+        theta[cells] = found.run.iterate.theta
         return found
 
     tasks = list(zip(map(explorer.of, models), budgets, strict=True))

@@ -62,7 +62,7 @@ def surface(
     model = Model(coded.network, coded.rows.merged()[0], network.modelled, prune=False)
     path = [model.space.given()]
     for _ in range(iterations):
-        path.append(model.step(path[-1]).following)
+        path.append(model.iterate_at(path[-1]).following)
     cells = [find_cell(coded.network, each) for each in (x, y)]
     points = [[model.layout.table(t, c.block.id)[c.row, c.column] for t in path] for c in cells]
     values = np.ma.masked_invalid(heights.to_numpy().T)

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from bnlatent.data.coding import code
 from bnlatent.data.description import described, takes_data
 from bnlatent.data.rows import Rows
-from bnlatent.factors.components import separate_pieces
-from bnlatent.families.scored import Observations
+from bnlatent.factors.components import separate_components
+from bnlatent.families.likelihood import Observations
 from bnlatent.formats.ranges import spelled_out
 from bnlatent.learning.model import Model
 from bnlatent.learning.result import Fit
@@ -151,7 +151,7 @@ def mixture_of(network: Network, rows: Rows, column: str | None, ax: Axes | None
     points[:, at] = grid
     seen = Observations(np.ones(len(grid)), [None] * len(block.levels), points, None)
     logs = np.empty((len(grid), len(shares)))
-    node.family.scorer(block.shape, seen).score(
+    node.family.likelihood(block.shape, seen).write_logs(
         network.values(node.name).copy(), slice(0, len(grid)), logs
     )
     curves, largest = np.exp(logs) * shares, np.sort(np.argsort(-shares)[:_MOST_CURVES])
@@ -175,10 +175,10 @@ def _row_label(block: Block, row: int) -> str:
 def _shares(network: Network, rows: Rows, name: str) -> Floats:
     """The part of the data behind each row of a node's table."""
     network = Network(map(network.untied, network))
-    piece = next(each for each in separate_pieces(network, rows) if name in each.nodes)
-    model = Model.of(network, rows, piece)
-    reach = model.step(model.space.given()).reach - model.space.prior_reach
-    counts = model.layout.table(reach, (name, "table"))[:, 0]
+    component = next(each for each in separate_components(network, rows) if name in each.nodes)
+    model = Model.of(network, rows, component)
+    row_counts = model.iterate_at(model.space.given()).row_counts - model.space.prior_counts
+    counts = model.layout.table(row_counts, (name, "table"))[:, 0]
     return np.asarray(counts / counts.sum())
 
 

@@ -46,7 +46,7 @@ class Observations:
         return math.prod(size for codes, size in pairs if codes is None)
 
 
-class Scorer:
+class Likelihood:
     """One node's likelihood in its rows. A row has a cell for each setting of the open parents,
     and within that for each of the node's own states if it has any."""
 
@@ -55,7 +55,7 @@ class Scorer:
     basis: Floats | None = None
     """That of the estimator which its statistics are for."""
 
-    def score(self, table: Floats, rows: slice, out: Floats) -> None:
+    def write_logs(self, table: Floats, rows: slice, out: Floats) -> None:
         """Write the (row, cell) log-likelihoods."""
         raise NotImplementedError
 
@@ -66,7 +66,7 @@ class Scorer:
 
 class Update(NamedTuple):
     table: Floats
-    reach: Floats
+    row_counts: Floats
     """The weight of the data behind each row of the table."""
     log_prior: float = 0.0
     """Of the table before the update."""
@@ -102,7 +102,7 @@ class Estimator:
         """The table within its bounds, or None if it is no distribution."""
         raise NotImplementedError
 
-    def weighed(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
+    def fisher_product(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
         """A move times the information that complete data would hold; or divided by it."""
         raise NotImplementedError
 
