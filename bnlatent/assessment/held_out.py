@@ -24,7 +24,7 @@ from bnlatent.network.network import Network
 from bnlatent.queries.sampling import generator
 from bnlatent.queries.scoring import row_log_likelihoods
 from bnlatent.support.arrays import Floats
-from bnlatent.support.errors import BnlatentError, about, listing, require_whole
+from bnlatent.support.errors import BnlatentError, about, listing, require_whole, warn
 
 FOLD_PRIOR = 0.1
 """Added to each cell's count in a fold's fit, or a value that the fold lacks would score -inf."""
@@ -42,7 +42,7 @@ def scored(
     coded = coded_alike(networks, data, description)
     scores = []
     with monitoring(shown=True, interruptible=False) as monitor:
-        for each in coded.values():
+        for name, each in coded.items():
             fit = fit_coded(each, options, monitor)
             warn_of_diagnostics(each)
             score = {
@@ -51,6 +51,8 @@ def scored(
             if folds:
                 score["cv_log_likelihood"] = cross_validated(each.network, fit, folds, monitor)
             scores.append(score | {"converged": fit.converged})
+            if fit.collapsed:
+                warn(f"A variance has collapsed in {name!r}, so it has no criteria. See its fit.")
     return scores
 
 

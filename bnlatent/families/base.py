@@ -209,6 +209,10 @@ class Family:
         """The distribution over the states for each setting of the parents."""
         raise FamilyError(f"a {self.name} node has no table of probabilities.")
 
+    def from_categorical(self, chances: Floats, shape: Shape) -> Floats:
+        """The table that comes nearest to such distributions."""
+        return chances
+
     def positions(self, table: Floats, shape: Shape) -> Floats:
         """(row, measure): how high each row puts the node, from 0 to 1."""
         return table @ np.linspace(0, 1, table.shape[1])[:, None]

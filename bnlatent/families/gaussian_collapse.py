@@ -52,6 +52,11 @@ class Floor:
         """So that a start which is narrower still does not make the first step a fall."""
         self._variances = self._variances * min(float(self._heights(spreads).min()), 1.0)
 
+    def give_way_to(self, bounds: Floats) -> None:
+        """A user's lower bounds, by row and column, take the floor's place."""
+        least = np.where(bounds > 0, bounds, np.inf).min(axis=0)
+        self._variances = np.minimum(self._variances, least / 2)
+
     def raised(self, spreads: Floats, before: Floats | None = None) -> Floats:
         """The most likely spreads at or above the floor, given the most likely of all.
 

@@ -70,6 +70,7 @@ class Moments(Estimator):
         self._centre, self._unit, resolutions = extents.T
         is_mixture = any(parent is None for each in seen for parent in each.parents)
         self._floor = Floor(family, resolutions, self._unit, is_mixture)
+        self._floor.give_way_to(knowledge.lower[:, width : 2 * width])
         evenly = (np.arange(_SEED_ROWS) + 0.5) / _SEED_ROWS * weights.sum()
         distances = np.nan_to_num(np.abs(values - self._centre) / self._unit).max(axis=1)
         picks = np.searchsorted(weights.cumsum(), evenly)
@@ -199,5 +200,6 @@ class Moments(Estimator):
                 f"{COLLAPSED} in {collapsed} of its {len(table)} rows: the variance has shrunk "
                 "onto a few points, one repeated value or a line. The likelihood then depends on "
                 "how the values were rounded, so there is no AIC or BIC. Use fewer states, "
-                "`shared_covariance`, or a bound such as `min: {variance: 0.05}`"
+                "`shared_covariance`, or with a diagonal covariance a bound such as "
+                "`min: {variance: 0.05}`"
             )

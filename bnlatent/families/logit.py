@@ -92,6 +92,12 @@ class Logit(Family):
             np.exp(_Regression(shape, unseen).log_chances(table, slice(None))[..., 0])
         )
 
+    def from_categorical(self, chances: Floats, shape: Shape) -> Floats:
+        unseen = Observations(np.ones(1), [None] * len(shape.parents), np.zeros((1, 0)), None)
+        regression, logs = _Regression(shape, unseen), np.log(np.maximum(chances, 1e-300))
+        design = regression.open + regression.known.T
+        return np.asarray(np.linalg.lstsq(design, logs - logs[:, :1])[0])
+
     def positions(self, table: Floats, shape: Shape) -> Floats:
         return np.asarray(
             table @ np.linspace(-0.25, 0.25, table.shape[1])[:, None] / table.shape[1]

@@ -70,7 +70,7 @@ class _Means(Estimator):
         weights = np.concatenate([*(each.weights for each in seen), [UNREACHED]])
         self._chances = weights / weights.sum()
         self._mean = float(self._values @ self._chances)
-        self.scale = np.full(knowledge.lower.shape, np.sqrt(self._mean) + 1e-9)
+        self.scale = np.full(knowledge.lower.shape, np.sqrt(self._mean) + 1e-4)
 
     def start(self, rng: np.random.Generator | None) -> Floats:
         if rng is None:

@@ -164,9 +164,14 @@ class _ComponentFit:
         theta, labels = labelled(model, iterate, self._groups, self._is_one_run)
         if not np.array_equal(theta, iterate.theta):
             # An approximate E-step that starts afresh might not find the same value again.
-            iterate = model.iterate_at(theta)._replace(
-                log_likelihood=iterate.log_likelihood, objective=iterate.objective
-            )
+            renamed = model.iterate_at(theta)
+            if self.options.method != "exact":
+                renamed = renamed._replace(
+                    log_likelihood=iterate.log_likelihood, objective=iterate.objective
+                )
+            elif renamed.objective < iterate.objective - 1e-6:  # names outranked a weak prior
+                renamed = Run(model, theta, self.options, self.monitor).advance().iterate
+            iterate = renamed
         iterate = _without_guesses(model, iterate)._replace(memory=None)
         iterate = iterate._replace(theta=zeros.without_new_zeros(model.space, iterate.theta))
         notes = [

@@ -105,7 +105,7 @@ def resolved(block: "Block") -> Knowledge:
             return np.full((rows, columns), otherwise)
         cells = block.table if given[key] is True else read_partial(given[key], block, place / key)
         if cells is None:
-            raise (place / key).error(f"`fixed: true` needs a `{block.key}` to fix.")
+            raise (place / key).error(f"`fixed: true` needs `{block.key}` values to fix.")
         return np.where(np.isnan(cells), otherwise, cells)
 
     lower = np.maximum(partial("min", -np.inf), partial("fixed", -np.inf))

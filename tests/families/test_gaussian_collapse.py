@@ -30,7 +30,7 @@ def test_readings_of_exactly_zero_get_their_own_state(rest):
     fit = bl.fit(mixture(2), data)
     assert_allclose(fit.network.table("x")["mean"], [0, others.mean()], atol=0.01)
     assert fit.collapsed and np.isnan([fit.aic, fit.bic]).all() and never_falls(fit)
-    assert np.isfinite(bl.fit(mixture(2, min={"variance": 0.2}), data).bic)
+    assert np.isfinite(bl.fit(mixture(2, min={"variance": 0.05}), data).bic)
 
 
 @pytest.mark.parametrize("far", [1e3, 1e12])
@@ -39,6 +39,15 @@ def test_a_far_value_leaves_the_other_states_as_they_are(far):
     groups = [rng.normal(0, 1, 1500), rng.normal(9, 0.5, 1500), np.array([far])]
     table = bl.fit(mixture(3), pd.DataFrame({"x": np.concatenate(groups)})).network.table("x")
     assert_allclose(table, [[each.mean(), each.var()] for each in groups], atol=0.01)
+
+
+def test_values_of_two_significant_figures():
+    rng = np.random.default_rng(0)
+    values = np.array(
+        [float(f"{each:.2g}") for each in (*rng.normal(1, 0.1, 100), *rng.normal(500, 50, 900))]
+    )
+    fit = bl.fit(mixture(2), pd.DataFrame({"x": values}))
+    assert_allclose(fit.network.table("x")["variance"], [values[:100].var(), values[100:].var()])
 
 
 def test_no_rounded_value_is_more_than_certain():

@@ -9,13 +9,18 @@ from numpy.testing import assert_allclose
 import bnlatent as bl
 
 
-def test_states_are_matched_by_name_whatever_their_order():
+@pytest.mark.parametrize("guess", [{}, {"table": [0.4, 0.35, 0.25]}, {"prior": [3, 2, 1]}])
+@pytest.mark.parametrize("others", [[], ["unsure"]])
+def test_states_are_matched_by_name_whatever_their_order(guess, others):
     names, rng = ["cat", "dog", "bird"], np.random.default_rng(0)
     truth = rng.choice(names, 400, p=[0.2, 0.3, 0.5])
     answers = {
-        f"r{n}": np.where(rng.random(400) < 0.7, truth, rng.choice(names, 400)) for n in "123"
+        f"r{n}": np.where(rng.random(400) < 0.7, truth, rng.choice(names + others, 400))
+        for n in "123"
     }
-    net = network(truth={"hidden": True, "states": names}, **{"r{1..3}": {"parents": ["truth"]}})
+    net = network(
+        truth={"hidden": True, "states": names, **guess}, **{"r{1..3}": {"parents": ["truth"]}}
+    )
     fit = bl.fit(net, pd.DataFrame(answers))
     assert (bl.most_likely(fit.network, pd.DataFrame(answers))["truth"] == truth).mean() > 0.85
     assert "report" in fit.summary()
@@ -31,7 +36,8 @@ def test_a_crowd_is_labelled_better_than_by_its_majority(published):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_each_country_has_the_same_classes(seed):
+@pytest.mark.parametrize("family", ["categorical", "logit"])
+def test_each_country_has_the_same_classes(seed, family):
     profiles = np.array([[0.9, 0.9, 0.1, 0.1, 0.5], [0.1, 0.1, 0.9, 0.9, 0.5]])
     rng = np.random.default_rng(seed)
     country = rng.integers(5, size=4000)
@@ -39,7 +45,7 @@ def test_each_country_has_the_same_classes(seed):
     items = pd.DataFrame(rng.random((4000, 5)) < profiles[members]).add_prefix("q")
     net = network(
         country={"input": True},
-        c={"hidden": True, "states": 2, "parents": ["country"]},
+        c={"hidden": True, "states": 2, "parents": ["country"], "family": family},
         **{"q{0..4}": {"parents": ["c", "country"]}},
     )
     table = bl.fit(net, items.assign(country=country), seed=seed).network.table("q0")["True"]

@@ -27,7 +27,7 @@ def fit(
     from bnlatent.reporting.summary import figures, tables_text
     from bnlatent.reporting.text import frame_text
 
-    emitting.check_output(output, source, data)
+    emitting.check_output(output, data)
     writer = writer_for(output) if output else "yaml_file"
     network = loading.network_from(source)
     if writer != "yaml_file" and (

@@ -47,6 +47,8 @@ def select(
         hint = " That is the most that were tried, so try more." * (
             best == max(counts) > min(counts)
         )
+        if table["bic"].isna().any():
+            hint += " Models that collapsed are left out; a `min` on the variance brings them in."
         click.echo(f"\nBIC is lowest with {best} states.{hint}")
 
 

@@ -1,6 +1,7 @@
 """Gives hidden states their names, so that the same optimum always reads the same."""
 
 import itertools
+from dataclasses import replace
 from enum import Enum
 
 import numpy as np
@@ -11,6 +12,8 @@ from bnlatent.learning.labels.symmetry import StateGroup
 from bnlatent.learning.model import Iterate, Model
 from bnlatent.support.arrays import Floats, Ints
 
+_ROUNDING = 1e-9
+_WEAK_PRIOR = 5.0  # log units. A prior that prefers other names by less is a rough guess at shares
 _TIE = 1e-3
 _MOST_LISTED_STATES = 6
 
@@ -30,20 +33,22 @@ def labelled(
     A single run that began from the network's tables has kept their meaning all along.
     """
     given = model.space.given()
-    guided = [group for group in groups if _tells_apart(group, given)]
+    named = [group for group in groups if _goes_by_name(model, group, given)]
+    guided = [group for group in groups if _tells_apart(group, given) and group not in named]
     for group in groups:
         if group.is_symmetric and not (began_as_given and group in guided):
             iterate = settings.matched(model, iterate, group, given if group in guided else None)
     theta, row_counts = iterate.theta, iterate.row_counts
-    rules = {group: Rule.NAMED if votes.has_votes(group) else Rule.ORDERED for group in groups}
+    rules = dict.fromkeys(groups, Rule.ORDERED)
     rules |= dict.fromkeys(guided, Rule.GIVEN)
     rules |= {group: Rule.GIVEN for group in groups if is_asymmetric(model, group)}
+    rules |= dict.fromkeys(named, Rule.NAMED)
     rules |= {group: Rule.CAUSE for group in groups if not group.is_symmetric}
 
-    def rename(group: StateGroup, wanted: Ints) -> None:
+    def rename(group: StateGroup, wanted: Ints, slack: float = _ROUNDING) -> None:
         nonlocal theta, row_counts
         if group.is_symmetric and not (began_as_given and group in guided):
-            sources = _allowed(model, iterate, theta, group, wanted)
+            sources = _allowed(model, iterate, theta, group, wanted, slack)
             theta, row_counts = (
                 group.permuted(theta, sources),
                 group.permuted(row_counts, sources, True),
@@ -51,11 +56,21 @@ def labelled(
 
     for group in groups:
         rename(group, _ordering(model, group, theta, row_counts))
-        if votes.has_votes(group):
-            rename(group, votes.order_by_name(group, theta, row_counts))
+        if group in named:
+            wanted = votes.order_by_name(group, theta, row_counts)
+            rename(group, wanted, _WEAK_PRIOR)
+            is_renamed = (np.diff(votes.order_by_name(group, theta, row_counts)) > 0).all()
+            rules[group] = rules[group] if is_renamed else Rule.GIVEN
     for averaged, group in itertools.product(() if began_as_given else PASSES, guided):
         rename(group, nearest_order(group, theta, row_counts, given, model.space.scale, averaged))
     return theta, {name: rule for group, rule in rules.items() for name in group.nodes}
+
+
+def _goes_by_name(model: Model, group: StateGroup, given: Floats) -> bool:
+    """The children's reports outrank a guess at the states' shares, but not their own tables."""
+    children = replace(group, own=())
+    is_told = _tells_apart(children, given) or is_asymmetric(model, children)
+    return votes.has_votes(group) and not is_told
 
 
 def _tells_apart(group: StateGroup, values: Floats) -> bool:
@@ -77,7 +92,7 @@ def is_asymmetric(model: Model, group: StateGroup) -> bool:
 
 
 def _allowed(
-    model: Model, iterate: Iterate, theta: Floats, group: StateGroup, wanted: Ints
+    model: Model, iterate: Iterate, theta: Floats, group: StateGroup, wanted: Ints, slack: float
 ) -> Ints:
     """The renaming nearest to the one wanted that breaks no bound and loses no prior."""
     unchanged = np.arange(len(wanted))
@@ -86,8 +101,8 @@ def _allowed(
     space = model.space
 
     def worth(values: Floats) -> float:
-        slack = 1e-12 * space.scale
-        if (values < space.bounds[0] - slack).any() or (values > space.bounds[1] + slack).any():
+        room = 1e-12 * space.scale
+        if (values < space.bounds[0] - room).any() or (values > space.bounds[1] + room).any():
             return -np.inf
         return space.log_prior(values) + sum(
             estimator.update(model.layout.table(values, key), iterate.statistics[key]).log_prior
@@ -98,7 +113,7 @@ def _allowed(
         itertools.permutations(unchanged) if len(wanted) <= _MOST_LISTED_STATES else [unchanged]
     )
     nearest_first = sorted(orders, key=lambda order: np.abs(np.subtract(order, unchanged)).sum())
-    least = worth(theta) - 1e-9
+    least = worth(theta) - slack
     candidates = (wanted[list(order)] for order in nearest_first)
     return next((c for c in candidates if worth(group.permuted(theta, c)) >= least), unchanged)
 

@@ -6,14 +6,15 @@ and EM numbers the classes of each as chance has it.
 
 import itertools
 import math
-from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from bnlatent.learning.labels.alignment import nearest_order
 from bnlatent.learning.labels.symmetry import StateGroup
 from bnlatent.learning.model import Iterate, Model
-from bnlatent.support.arrays import Bools, Floats
+from bnlatent.network.node import Block
+from bnlatent.support.arrays import Bools, Floats, Ints
 
 _MOST_WORK = 2e8  # settings times cells: a second or so
 _SAME_OBJECTIVE = 1e-7  # of its size, which leaves room for an approximate E-step's noise
@@ -21,14 +22,21 @@ _SAME_OBJECTIVE = 1e-7  # of its size, which leaves room for an approximate E-st
 
 def matched(model: Model, iterate: Iterate, group: StateGroup, given: Floats | None) -> Iterate:
     """Each setting's states renamed to lie nearest to `given` tables, or to the largest setting."""
-    settings = sorted(_settings(model, group), key=lambda cells: -iterate.row_counts[cells].sum())
-    theta, row_counts = iterate.theta, iterate.row_counts
-    for cells in settings[given is None :]:
-        target = np.full(len(theta), np.nan)
-        target[cells] = iterate.theta[settings[0]] if given is None else given[cells]
-        sources = nearest_order(group, theta, row_counts * cells, target, model.space.scale, False)
-        theta = np.where(cells, group.permuted(theta, sources), theta)
-        row_counts = np.where(cells, group.permuted(row_counts, sources, True), row_counts)
+    children = replace(group, own=())
+    settings = {each: _cells(model, children, dict(each)) for each in _settings(model, group)}
+    by_size = sorted(settings, key=lambda each: -iterate.row_counts[settings[each]].sum())
+    theta = iterate.theta.copy()
+    for setting in by_size[given is None :]:
+        cells, target = settings[setting], np.full(len(theta), np.nan)
+        target[cells] = iterate.theta[settings[by_size[0]]] if given is None else given[cells]
+        counts = iterate.row_counts * cells
+        sources = nearest_order(children, theta, counts, target, model.space.scale, False)
+        if (np.diff(sources) < 0).any():
+            theta = np.where(cells, children.permuted(theta, sources), theta)
+            for block in group.own:
+                _rename_own(
+                    model, model.layout.table(theta, block.id), block, dict(setting), sources
+                )
     if np.array_equal(theta, iterate.theta):
         return iterate
     # Bounds, priors, or an input that changes along a chain may make it more than a renaming.
@@ -37,12 +45,12 @@ def matched(model: Model, iterate: Iterate, group: StateGroup, given: Floats | N
     return after if is_same else iterate
 
 
-def _settings(model: Model, group: StateGroup) -> Iterator[Bools]:
-    """The cells of each setting of the observed parents that all the group's tables have."""
-    network, blocks = model.network, group.blocks
-    if not all(block.family.rows_are_settings for block in blocks):
-        return
-    parents = [network[block.owner].parents for block in blocks]
+def _settings(model: Model, group: StateGroup) -> list[tuple[tuple[str, int], ...]]:
+    """Of the observed parents that all the group's tables have."""
+    network = model.network
+    if group.regressions or not all(all(block.shape.parent_sizes) for block in group.own):
+        return []
+    parents = [network[block.owner].parents for block in group.blocks]
     shared = [
         name
         for name in parents[0]
@@ -50,11 +58,33 @@ def _settings(model: Model, group: StateGroup) -> Iterator[Bools]:
     ]
     sizes = [len(network.states(name)) for name in shared]
     if not shared or math.prod(sizes) * model.layout.size > _MOST_WORK:
-        return
-    for states in itertools.product(*map(range, sizes)):
-        cells = np.zeros(model.layout.size, bool)
-        for block, own in zip(blocks, parents, strict=True):
-            chosen = dict(zip(map(own.index, shared), states, strict=True))
-            table = model.layout.table(cells, block.id).reshape(*block.shape.parent_sizes, -1)
-            table[tuple(chosen.get(axis, slice(None)) for axis in range(len(own)))] = True
-        yield cells
+        return []
+    return [
+        tuple(zip(shared, states, strict=True)) for states in itertools.product(*map(range, sizes))
+    ]
+
+
+def _rows(model: Model, block: Block, setting: dict[str, int]) -> Bools:
+    """Which settings of all a block's parents agree with one of some."""
+    parents = model.network[block.owner].parents
+    rows = np.zeros(block.shape.parent_sizes, bool)
+    rows[tuple(setting.get(name, slice(None)) for name in parents)] = True
+    return rows.ravel()
+
+
+def _cells(model: Model, group: StateGroup, setting: dict[str, int]) -> Bools:
+    cells = np.zeros(model.layout.size, bool)
+    for block in group.blocks:
+        model.layout.table(cells, block.id)[_rows(model, block, setting)] = True
+    return cells
+
+
+def _rename_own(
+    model: Model, table: Floats, block: Block, setting: dict[str, int], sources: Ints
+) -> None:
+    chances, rows = (
+        block.family.as_categorical(table, block.shape).copy(),
+        _rows(model, block, setting),
+    )
+    chances[rows] = chances[rows][:, sources]
+    table[:] = block.family.from_categorical(chances, block.shape)

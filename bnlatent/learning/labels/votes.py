@@ -14,18 +14,22 @@ _AGREEMENT = 0.5  # of a child's row goes to its parent's state at the start, an
 
 
 def voters(group: StateGroup) -> Iterator[tuple[Block, int, Ints]]:
-    """Each such child's block, the parent's position, and which state each of its own names."""
+    """Each such child's block, the parent's position, and which state each of its own names.
+
+    An answer such as "unsure" names none, and has -1. Classes 0 and 1 are not points of a scale.
+    """
     numbers = {state.casefold(): number for number, state in enumerate(group.states)}
     for block, axis in group.children:
         names = [state.casefold() for state in block.shape.states]
-        if names and block not in group.own and numbers.keys() >= set(names):
-            yield block, axis, np.array([numbers[name] for name in names])
+        has_all = set(names) >= numbers.keys() and not any(map(str.isdecimal, numbers))
+        if names and block not in group.own and (has_all or numbers.keys() >= set(names)):
+            yield block, axis, np.array([numbers.get(name, -1) for name in names])
 
 
 def has_votes(group: StateGroup) -> bool:
     """Whether every state is one that some child can report."""
     named = {number for _, _, numbers in voters(group) for number in numbers.tolist()}
-    return len(named) == len(group.states)
+    return len(named - {-1}) == len(group.states)
 
 
 def with_votes(groups: list[StateGroup], theta: Floats, plain: Floats) -> Floats:
@@ -68,5 +72,5 @@ def _reports(group: StateGroup, theta: Floats, row_counts: Floats) -> Floats:
     reports = np.zeros((len(group.states),) * 2)
     for block, axis, numbers in voters(group):
         counts = group.by_state(theta, block, axis) * group.by_state(row_counts, block, axis)
-        reports[:, numbers] += counts.sum(axis=(1, 2))
+        reports[:, numbers[numbers >= 0]] += counts.sum(axis=(1, 2))[:, numbers >= 0]
     return np.asarray(reports / np.maximum(reports.sum(axis=1, keepdims=True), 1e-300))
