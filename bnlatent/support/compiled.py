@@ -1,7 +1,9 @@
 """How kernels are compiled, and the raw pointers that they work through.
 
 Indexing a pointer skips numba's wrap-around test and reference counting, which would otherwise
-cost more than the arithmetic in loops of three or four turns.
+cost more than the arithmetic in loops of three or four turns. Nothing checks its bounds, so the
+tests also run every kernel as plain Python with checked pointers (`tests/bounds_checking.py`). A
+new primitive needs a stand-in there.
 """
 
 import sys
@@ -19,7 +21,12 @@ from bnlatent.support.kernel_cache import cache_for
 Function = TypeVar("Function", bound=Callable[..., Any])
 Pointer: TypeAlias = Any
 
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_OPTIONS = {
+    "error_model": "numpy",  # dividing by zero gives inf or NaN, with no test before each division
+    # Fuse multiply-adds and ignore the sign of zero. The other flags would reorder sums, or assume
+    # that there are no infinities and NaNs, which kernels use.
+    "fastmath": {"contract", "nsz"},
+}
 
 
 def kernel(function: Function) -> Function:

@@ -1,6 +1,7 @@
 """Short vectors of floats for kernels, which LLVM maps to the machine's vector registers.
 
 numba vectorises long loops by itself, but a loop over five states never reaches the vector body.
+A load or a store always touches WIDTH cells, so arrays are padded and `keep_first` masks the rest.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,9 @@ from numba.extending import models, register_model
 from bnlatent.support.compiled import primitive
 
 WIDTH = 4
+"""The floats in a vector: one AVX register, or two of SSE or NEON."""
 
+_ALIGNMENT = 8  # the bytes of one float, since a vector may begin at any cell
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _POSITIONS = ir.VectorType(ir.IntType(64), WIDTH)
 
@@ -27,6 +30,7 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 
 def _emitting(build: Callable[..., Any]) -> Callable[..., Any]:
+    """Adapt a function of an LLVM builder and operands to the form that numba calls."""
     return lambda _context, builder, _signature, arguments: build(builder, *arguments)
 
 
@@ -47,6 +51,7 @@ def _arithmetic(build: Callable[..., Any]) -> Callable[..., Any]:
     return primitive(operation)
 
 
+# "contract" lets LLVM fuse a product and a sum into one instruction.
 plus = _arithmetic(lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
 minus = _arithmetic(lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
 times = _arithmetic(lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
@@ -56,21 +61,26 @@ larger = _arithmetic(lambda builder, a, b: builder.select(builder.fcmp_ordered("
 
 @primitive
 def spread(_typing: Any, _value: Any) -> Any:
+    """A number in every lane."""
     return _lanes(types.float64), _emitting(_spread)
 
 
 @primitive
 def load(_typing: Any, start: Any, _position: Any) -> Any:
+    """The WIDTH cells from `start[position]` on."""
+
     def build(builder: Any, cells: Any, position: Any) -> Any:
-        return builder.load(_address(builder, cells, position), align=8)
+        return builder.load(_address(builder, cells, position), align=_ALIGNMENT)
 
     return _lanes(start, types.intp), _emitting(build)
 
 
 @primitive
 def store(_typing: Any, start: Any, _position: Any, _values: Any) -> Any:
+    """Write the WIDTH cells from `start[position]` on."""
+
     def build(builder: Any, cells: Any, position: Any, values: Any) -> None:
-        builder.store(values, _address(builder, cells, position), align=8)
+        builder.store(values, _address(builder, cells, position), align=_ALIGNMENT)
 
     return types.void(start, types.intp, _lanes), _emitting(build)
 
@@ -88,6 +98,8 @@ def keep_first(_typing: Any, _values: Any, _count: Any) -> Any:
 
 @primitive
 def total(_typing: Any, _values: Any) -> Any:
+    """The sum of the lanes."""
+
     def build(builder: Any, values: Any) -> Any:
         double = ir.DoubleType()
         reduce = cgutils.get_or_insert_function(

@@ -1,64 +1,122 @@
 """The geometry of a contraction: which cells of its inputs make each cell of its output.
 
-A contraction is out[o] = sum over s of the product of its inputs' cells; a fold has no sum.
-Three kinds of entry share one interning table:
+A contraction is out[o] = sum over s of the product of its inputs' cells; a *fold* has no sum.
+Three kinds of entry share one interning table, and the first cell of a key says which it is:
 
 - a *shape* lists an array's free variables in order of elimination, each with its stride;
-- a *step* lists the shapes of a contraction's inputs, and leads to its template and output shape;
-- a *template* holds sizes and strides alone, so that many steps share it.
+- a *recipe* lists the shapes of a contraction's inputs, and leads to its template and output shape;
+- a *template* holds sizes and strides alone, so that many recipes share it.
+
+    SHAPE | variable, stride | variable, stride | ...
+    RECIPE | flags | shape | shape | ...
+    TEMPLATE | flags | inputs | states | outputs | axes | strides | size, strides | ...
+
+The variable that is summed over is the first of all the inputs' variables.
 """
 
-from bnlatent.engine.exact.interning import KEY, NEW, intern, next_key
+from bnlatent.engine.exact.interning import (
+    FIRST_NOTE,
+    KEY,
+    LENGTH,
+    NEW,
+    SECOND_NOTE,
+    intern,
+    next_key,
+)
 from bnlatent.support.compiled import Pointer, ahead, part, routine
 
-SHAPE, STEP, TEMPLATE = -1, -2, -3
-FOLD, MAXIMISE, DENSE = 1, 2, 4
-"""A template's flags. In a dense one, every input is contiguous along the innermost loop."""
+KIND = 0
+SHAPE, RECIPE, TEMPLATE = -1, -2, -3
+
+FIRST_AXIS = 1
+"""Where the (variable, stride) pairs begin in a shape's key."""
+VARIABLE, STRIDE, AXIS_CELLS = range(3)
+_SHAPE_RENAMED = FIRST_NOTE
+
+_RECIPE_FLAGS, _RECIPE_INPUTS = 1, 2
+"""The cells of a recipe's key."""
+_RECIPE_TEMPLATE, _RECIPE_OUTPUT = FIRST_NOTE, SECOND_NOTE
+
+INPUT_ADDRESS, INPUT_SHAPE, INPUT_CELLS = range(3)
+"""How the planner lists each input of a contraction."""
 
 FLAGS, INPUTS, STATES, OUTPUTS, AXES, STRIDES = range(1, 7)
 """A template's cells. From STRIDES come each input's stride along the summed variable, then for
 each output axis its size and each input's stride along it."""
+AXIS_SIZE, AXIS_STRIDES = range(2)
+INDEX_START = KIND
+"""On a tape, a template's first cell says where its part of the index begins: see `spell_out`."""
 
-MOST_INPUTS = 16
-MOST_AXES = 30
-MOST_OUTPUTS = 2**28
+FOLD, MAXIMISE, DENSE = 1, 2, 4
+"""A template's flags. In a dense one, every input is contiguous along the innermost loop."""
+
+MOST_INPUTS = 16  # bounds the length of a key; the planner folds more than this in several goes
+MOST_OUTPUTS = 2**28  # 4 GB with their flows, for one message
+MOST_AXES = 30  # each has two states or more, so this many are beyond MOST_OUTPUTS already
 LONGEST_KEY = STRIDES + (MOST_AXES + 2) * (MOST_INPUTS + 1)
 TOO_LARGE = -2
+"""Returned where a contraction's output, or the memory, would be too large."""
 
-STEP_TEMPLATE, STEP_SHAPE = 1, 2
+_NO_VARIABLE = 2**31  # beyond any that an int32 can number
+_FEWEST_DENSE_STATES = 3  # two states would half fill a vector, and have a scalar loop of their own
 
 
 @part
 def axes_of(geometry: Pointer, shape: int) -> int:
-    return int(geometry[shape]) >> 1
+    return int(geometry[shape + LENGTH]) >> 1  # two cells an axis; the odd one is the kind
 
 
 @part
 def variable_of(geometry: Pointer, shape: int, axis: int) -> int:
-    return int(geometry[shape + KEY + 1 + 2 * axis])
+    return int(geometry[shape + KEY + FIRST_AXIS + AXIS_CELLS * axis + VARIABLE])
 
 
 @part
 def _stride_of(geometry: Pointer, shape: int, variable: int) -> int:
+    """0 for a variable that the shape lacks, so that its cells repeat along it."""
     for axis in range(axes_of(geometry, shape)):
         if variable_of(geometry, shape, axis) == variable:
-            return int(geometry[shape + KEY + 2 + 2 * axis])
+            return int(geometry[shape + KEY + FIRST_AXIS + AXIS_CELLS * axis + STRIDE])
     return 0
 
 
 @part
+def template_of(geometry: Pointer, recipe: int) -> Pointer:
+    """The entry of a recipe's template, whose cells begin at KEY."""
+    return ahead(geometry, geometry[recipe + _RECIPE_TEMPLATE])
+
+
+@part
+def output_shape_of(geometry: Pointer, recipe: int) -> int:
+    return int(geometry[recipe + _RECIPE_OUTPUT])
+
+
+@part
+def is_elementwise(template: Pointer) -> bool:
+    """Whether it is a dense fold: cell o of the output is the product of cell o of each input."""
+    return bool(template[FLAGS] & (FOLD | DENSE) == FOLD | DENSE)
+
+
+@part
+def template_length(template: Pointer) -> int:
+    axis_cells = AXIS_STRIDES + template[INPUTS]
+    return int(STRIDES + template[INPUTS] + template[AXES] * axis_cells)
+
+
+@part
 def _union(geometry: Pointer, shapes: Pointer, inputs: int, union: Pointer) -> int:
-    """The shapes' variables, sorted. Returns their number, and stops once they are too many."""
+    """Write the shapes' variables, sorted, and then -1. Returns their number, and stops once they
+    are too many."""
     count = 0
     while count <= MOST_AXES:
-        least = 2**31
+        least = _NO_VARIABLE
         for k in range(inputs):
             for axis in range(axes_of(geometry, shapes[k])):
                 variable = variable_of(geometry, shapes[k], axis)
                 if count == 0 or variable > union[count - 1]:
                     least = min(least, variable)
-                    break
-        if least == 2**31:
+                    break  # a shape is sorted, so its others are larger
+        if least == _NO_VARIABLE:
             break
         union[count] = least
         count += 1
@@ -67,21 +125,23 @@ def _union(geometry: Pointer, shapes: Pointer, inputs: int, union: Pointer) -> i
 
 
 @routine
-def step_of(
-    geometry: Pointer, items: Pointer, inputs: int, flags: int, states: Pointer, union: Pointer
+def recipe_of(
+    geometry: Pointer, listed: Pointer, inputs: int, flags: int, states: Pointer, union: Pointer
 ) -> int:
-    """The step for some (address, shape) items, or TOO_LARGE with its variables in `union`."""
+    """The recipe for the `listed` inputs, or TOO_LARGE with its variables in `union`."""
     key = next_key(geometry)
-    key[0], key[1] = STEP, flags
+    key[KIND] = RECIPE
+    key[_RECIPE_FLAGS] = flags
     for k in range(inputs):
-        key[2 + k] = items[2 * k + 1]
-    step = intern(geometry, 2 + inputs)
-    if geometry[step + STEP_TEMPLATE] != NEW:
-        return step
-    shapes = ahead(geometry, step + KEY + 2)
+        key[_RECIPE_INPUTS + k] = listed[INPUT_CELLS * k + INPUT_SHAPE]
+    recipe = intern(geometry, _RECIPE_INPUTS + inputs)
+    if geometry[recipe + _RECIPE_TEMPLATE] != NEW:
+        return recipe
+    shapes = ahead(geometry, recipe + KEY + _RECIPE_INPUTS)
     count = _union(geometry, shapes, inputs, union)
-    summed = 0 if flags & FOLD else 1
+    summed = 0 if flags & FOLD else 1  # how many of the union's variables the output lacks
 
+    # The template. A sum's innermost loop is over its states, and a fold's over its outputs.
     key = next_key(geometry)
     outputs, is_dense = 1, True
     for k in range(inputs):
@@ -89,64 +149,66 @@ def step_of(
         is_dense &= key[STRIDES + k] == summed
     at = STRIDES + inputs
     for axis in range(summed, count):
-        key[at] = states[union[axis]]
+        key[at + AXIS_SIZE] = states[union[axis]]
         for k in range(inputs):
-            key[at + 1 + k] = _stride_of(geometry, shapes[k], union[axis])
-            is_dense &= summed == 1 or key[at + 1 + k] == outputs
-        outputs *= key[at]
-        at += 1 + inputs
+            key[at + AXIS_STRIDES + k] = _stride_of(geometry, shapes[k], union[axis])
+            is_dense &= summed == 1 or key[at + AXIS_STRIDES + k] == outputs
+        outputs *= key[at + AXIS_SIZE]
+        at += AXIS_STRIDES + inputs
         if outputs > MOST_OUTPUTS:
             return TOO_LARGE
     key[STATES] = states[union[0]] if summed else 1
-    is_dense &= summed == 0 or key[STATES] > 2
-    key[0], key[FLAGS] = TEMPLATE, flags | (DENSE if is_dense else 0)
-    key[INPUTS], key[OUTPUTS], key[AXES] = inputs, outputs, count - summed
-    geometry[step + STEP_TEMPLATE] = intern(geometry, at)
+    is_dense &= summed == 0 or key[STATES] >= _FEWEST_DENSE_STATES
+    key[KIND] = TEMPLATE
+    key[FLAGS] = flags | (DENSE if is_dense else 0)
+    key[INPUTS] = inputs
+    key[OUTPUTS] = outputs
+    key[AXES] = count - summed
+    geometry[recipe + _RECIPE_TEMPLATE] = intern(geometry, at)
 
+    # The output's shape. The variable to be eliminated next changes fastest.
     key = next_key(geometry)
-    key[0], stride = SHAPE, 1
+    key[KIND] = SHAPE
+    stride = 1
     for axis in range(count - summed):
-        key[1 + 2 * axis], key[2 + 2 * axis] = union[summed + axis], stride
+        pair = ahead(key, FIRST_AXIS + AXIS_CELLS * axis)
+        pair[VARIABLE], pair[STRIDE] = union[summed + axis], stride
         stride *= states[union[summed + axis]]
-    geometry[step + STEP_SHAPE] = intern(geometry, 1 + 2 * (count - summed))
-    return step
+    geometry[recipe + _RECIPE_OUTPUT] = intern(geometry, FIRST_AXIS + AXIS_CELLS * (count - summed))
+    return recipe
 
 
 @routine
 def renamed(geometry: Pointer, shape: int, new_names: Pointer) -> int:
     """The shape as the next step of a sequence sees it. Renaming keeps the variables' order."""
-    if geometry[shape + 1] == NEW:
+    if geometry[shape + _SHAPE_RENAMED] == NEW:
         key = next_key(geometry)
-        for at in range(geometry[shape]):
+        for at in range(geometry[shape + LENGTH]):
             cell = geometry[shape + KEY + at]
-            key[at] = new_names[cell] if at & 1 else cell
-        geometry[shape + 1] = intern(geometry, geometry[shape])
-    return int(geometry[shape + 1])
-
-
-@part
-def template_length(template: Pointer) -> int:
-    return int(STRIDES + template[INPUTS] + template[AXES] * (1 + template[INPUTS]))
+            is_variable = at & 1  # the kind and the strides are in the even cells
+            key[at] = new_names[cell] if is_variable else cell
+        geometry[shape + _SHAPE_RENAMED] = intern(geometry, geometry[shape + LENGTH])
+    return int(geometry[shape + _SHAPE_RENAMED])
 
 
 @routine
 def spell_out(templates: Pointer, length: int, index: Pointer) -> None:
-    """Write index[o, k], where input k starts for output o, at the place in each first cell."""
+    """Write each template's part of the *index*, whose cell [o, k] says how far into input k the
+    terms of output o begin. A sweep then needs no loop over axes, and a tape holds no index."""
     at = 0
     while at < length:
         template = ahead(templates, at)
         at += template_length(template)
-        inputs, starts = template[INPUTS], ahead(index, template[0])
+        inputs, starts = template[INPUTS], ahead(index, template[INDEX_START])
         for k in range(inputs):
             starts[k] = 0
-        if template[FLAGS] & FOLD and template[FLAGS] & DENSE:
+        if is_elementwise(template):
             continue
-        done = 1
-        for axis in range(template[AXES]):
-            sizes = ahead(template, STRIDES + inputs + axis * (1 + inputs))
-            for output in range(done, done * sizes[0]):
+        done = 1  # outputs so far; each further state of an axis repeats them one stride on
+        for number in range(template[AXES]):
+            axis = ahead(template, STRIDES + inputs + number * (AXIS_STRIDES + inputs))
+            for output in range(done, done * axis[AXIS_SIZE]):
                 for k in range(inputs):
-                    starts[output * inputs + k] = (
-                        starts[(output - done) * inputs + k] + sizes[1 + k]
-                    )
-            done *= sizes[0]
+                    before = starts[(output - done) * inputs + k]
+                    starts[output * inputs + k] = before + axis[AXIS_STRIDES + k]
+            done *= axis[AXIS_SIZE]

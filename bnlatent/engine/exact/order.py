@@ -6,8 +6,10 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-_NEGLIGIBLE = 0.002
-_HOPELESS = math.log(2.0**40)
+_NEGLIGIBLE = 0.002  # rarer links are dropped, or scattered blanks would link all with all
+_HOPELESS = math.log(2.0**40)  # no order can run after a contraction this large, so linking stops
+_MOST_LOG_SIZE = 600  # math.exp overflows a little above 709
+_TIE_DIGITS = 9  # sizes are running sums, whose rounding errors must not break a tie
 
 
 class Ordering(NamedTuple):
@@ -31,21 +33,23 @@ def elimination_order(
     its neighbours only in those rows, so each link has a chance. Lower stages go first. A tie goes
     to the least `variety` of observed values around, since rows then share more of the work.
     """
-    links: list[dict[int, float]] = [{} for _ in states]
-    log_sizes = [math.log(count) for count in states]
+    links: list[dict[int, float]] = [{} for _ in states]  # each neighbour, and the link's chance
+    log_sizes = [math.log(count) for count in states]  # of the contraction that eliminates each
 
     def growth(variable: int, chance: float) -> float:
+        """What a link to a variable adds to the log of a contraction's expected size."""
         return math.log1p(chance * unseen[variable] * (states[variable] - 1))
 
     def link(a: int, b: int, chance: float) -> None:
         before = links[a].get(b, 0.0)
         if before < 1:
-            links[a][b] = links[b][a] = after = 1 - (1 - before) * (1 - chance)
+            after = 1 - (1 - before) * (1 - chance)
+            links[a][b] = links[b][a] = after
             log_sizes[a] += growth(b, after) - growth(b, before)
             log_sizes[b] += growth(a, after) - growth(a, before)
 
     def priority(variable: int) -> tuple[int, float, float, int]:
-        size = round(log_sizes[variable] - math.log(states[variable]), 9)
+        size = round(log_sizes[variable] - math.log(states[variable]), _TIE_DIGITS)
         return stages[variable], size, variety[variable], variable
 
     for scope in scopes:
@@ -53,16 +57,16 @@ def elimination_order(
             link(a, b, 1.0)
     heap = [priority(variable) for variable in range(len(states))]
     heapq.heapify(heap)
-    done: dict[int, None] = {}
+    done: dict[int, None] = {}  # a set that keeps its order
     cells, largest, widest = 0.0, -math.inf, []
     while heap:
         entry = heapq.heappop(heap)
         variable = entry[-1]
-        if variable in done or entry != priority(variable):
+        if variable in done or entry != priority(variable):  # a newer entry has replaced it
             continue
         done[variable] = None
         neighbours, log_size = links[variable], log_sizes[variable]
-        cells += unseen[variable] * math.exp(min(log_size, 600))
+        cells += unseen[variable] * math.exp(min(log_size, _MOST_LOG_SIZE))
         if unseen[variable] and log_size > largest:
             likeliest = sorted(neighbours, key=lambda each: -neighbours[each] * unseen[each])
             largest, widest = log_size, [variable, *likeliest]

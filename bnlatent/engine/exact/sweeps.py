@@ -6,20 +6,27 @@ explanation passes through it, so the flow of a table's cell is its expected cou
 A message that drifts far from 1 is rescaled, and no cell falls below TINY. That floor can matter
 only if a floored cell gets a noticeable flow. The backward sweep watches for that and then
 returns NaN, upon which the engine uses the sweeps on logarithms.
+
+Both sweeps are one piece of code, read from the bottom up: `forward` or `backward`, `_dispatch`,
+`_by_inputs`, `_batch`, and then `_sum_out` or `_multiply`. Each is copied into its caller, where
+`back` and the commonest sizes are constants, so the tests on them cost nothing and loops unroll.
 """
 
 import math
+from typing import TypeAlias
 
 from bnlatent.engine.exact.geometry import (
     DENSE,
     FLAGS,
     FOLD,
+    INDEX_START,
     INPUTS,
     OUTPUTS,
     STATES,
     STRIDES,
     spell_out,
 )
+from bnlatent.engine.exact.tape import BATCH_COUNT, BATCH_TEMPLATE, FIRST_INPUT, OUTPUT
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.compiled import Pointer, ahead, kernel, part, pointer
 from bnlatent.support.lanes import (
@@ -36,9 +43,19 @@ from bnlatent.support.lanes import (
 )
 
 TINY = 2.0**-800
+"""Far enough above the least normal float, 2**-1022, that rescaling cannot take a cell below it."""
 LOG_TINY = math.log(TINY)
+
 _HUGE = 2.0**700
+"""The largest safe ratio of flow to value. Below it, a floored cell's flow is under 2**-100."""
 _LEAST_MASS, _MOST_MASS = 2.0**-24, 2.0**8
+"""A message is rescaled when its sum leaves this range. Rescaling costs a logarithm, so the range
+is wide; yet the product of the most inputs, 16, stays far from TINY and from overflow."""
+
+_SPELLED_OUT = 4  # the inputs a, b, c and d of `_sum_out`
+
+_Where: TypeAlias = tuple[Pointer, Pointer, Pointer, Pointer, Pointer, Pointer]
+"""A batch's template, index and ops; the memory's cells and flows; and the batch's scales."""
 
 
 @part
@@ -55,51 +72,55 @@ def _sum_out(
     scale: float,
 ) -> tuple[float, float]:
     """One contraction. Returns its output's mass; or, going back, its flow and its largest ratio
-    of flow to value. The first four inputs are spelled out so that they stay in registers."""
-    strides, out = ahead(template, STRIDES), op[0]
-    stride0, stride1, stride2, stride3 = strides[0], strides[1], strides[2], strides[3]
-    base0, base1, base2, base3 = op[1], op[2], op[3], op[4]
+    of flow to value. Going back, each term passes its share of the flow to every cell in it.
+
+    The first four inputs are spelled out so that they stay in registers. Where there are fewer,
+    what is read for the others is never used.
+    """
+    strides, bases, out = ahead(template, STRIDES), ahead(op, FIRST_INPUT), op[OUTPUT]
+    stride_a, stride_b, stride_c, stride_d = strides[0], strides[1], strides[2], strides[3]
+    base_a, base_b, base_c, base_d = bases[0], bases[1], bases[2], bases[3]
     mass = worst = 0.0
     for output in range(template[OUTPUTS]):
-        at = ahead(index, output * inputs)
-        a, b, c, d = base0 + at[0], base1 + at[1], base2 + at[2], base3 + at[3]
+        starts = ahead(index, output * inputs)
+        a, b, c, d = base_a + starts[0], base_b + starts[1], base_c + starts[2], base_d + starts[3]
         ratio, result = 1.0, 0.0
         if back:
             mass += flows[out + output]
             ratio = flows[out + output] / (cells[out + output] * scale)
             worst = max(worst, ratio)
-        if dense:
+        if dense:  # a vector of states at a time
             results = spread(0.0)
             for state in range(0, states, WIDTH):
                 terms = load(cells, a + state)
                 terms = times(terms, load(cells, b + state)) if inputs > 1 else terms
                 terms = times(terms, load(cells, c + state)) if inputs > 2 else terms
                 terms = times(terms, load(cells, d + state)) if inputs > 3 else terms
-                for k in range(4, inputs):
-                    terms = times(terms, load(cells, op[1 + k] + at[k] + state))
-                terms = keep_first(terms, states - state)
+                for k in range(_SPELLED_OUT, inputs):
+                    terms = times(terms, load(cells, bases[k] + starts[k] + state))
+                terms = keep_first(terms, states - state)  # the rest are other arrays' cells
                 if not back:
                     results = plus(results, terms)
                     continue
                 terms = times(terms, spread(ratio))
                 for k in range(inputs):
-                    start = a if k == 0 else b if k == 1 else c if k == 2 else op[1 + k] + at[k]
+                    start = a if k == 0 else b if k == 1 else c if k == 2 else bases[k] + starts[k]
                     store(flows, start + state, plus(load(flows, start + state), terms))
             result = total(results)
         else:
             for state in range(states):
                 term = cells[a] * (cells[b] if inputs > 1 else 1.0)
                 term *= (cells[c] if inputs > 2 else 1.0) * (cells[d] if inputs > 3 else 1.0)
-                for k in range(4, inputs):
-                    term *= cells[op[1 + k] + at[k] + state * strides[k]]
+                for k in range(_SPELLED_OUT, inputs):
+                    term *= cells[bases[k] + starts[k] + state * strides[k]]
                 result += term
                 if back:
                     term *= ratio
-                    for k in range(min(inputs, 4)):
+                    for k in range(min(inputs, _SPELLED_OUT)):
                         flows[a if k == 0 else b if k == 1 else c if k == 2 else d] += term
-                    for k in range(4, inputs):
-                        flows[op[1 + k] + at[k] + state * strides[k]] += term
-                a, b, c, d = a + stride0, b + stride1, c + stride2, d + stride3
+                    for k in range(_SPELLED_OUT, inputs):
+                        flows[bases[k] + starts[k] + state * strides[k]] += term
+                a, b, c, d = a + stride_a, b + stride_b, c + stride_c, d + stride_d
         if not back:
             cells[out + output] = max(result, TINY)
             mass += max(result, TINY)
@@ -110,40 +131,37 @@ def _sum_out(
 def _multiply(
     back: bool, inputs: int, size: int, op: Pointer, cells: Pointer, flows: Pointer, scale: float
 ) -> tuple[float, float]:
-    """A fold of contiguous arrays. Going back, the output's flow is that of each input."""
+    """A fold of contiguous arrays. Going back, the output's flow is that of each input.
+
+    Returns what `_sum_out` does; but, to spare a division, the ratio is only 0 or infinite.
+    """
     masses, excess = spread(0.0), spread(0.0)
     for at in range(0, size, WIDTH):
         if back:
-            terms = keep_first(load(flows, op[0] + at), size - at)
-            allowed = times(load(cells, op[0] + at), spread(scale * _HUGE))
+            terms = keep_first(load(flows, op[OUTPUT] + at), size - at)
+            allowed = times(load(cells, op[OUTPUT] + at), spread(scale * _HUGE))
             excess = larger(minus(terms, allowed), excess)
-            for k in range(1, inputs + 1):
+            for k in range(FIRST_INPUT, FIRST_INPUT + inputs):
                 store(flows, op[k] + at, plus(load(flows, op[k] + at), terms))
         else:
-            terms = load(cells, op[1] + at)
-            for k in range(2, inputs + 1):
+            terms = load(cells, op[FIRST_INPUT] + at)
+            for k in range(FIRST_INPUT + 1, FIRST_INPUT + inputs):
                 terms = times(terms, load(cells, op[k] + at))
             terms = keep_first(larger(terms, spread(TINY)), size - at)
-            store(cells, op[0] + at, terms)
+            store(cells, op[OUTPUT] + at, terms)
         masses = plus(masses, terms)
     return total(masses), math.inf if total(excess) > 0 else 0.0
 
 
 @part
-def _batch(
-    back: bool,
-    inputs: int,
-    states: int,
-    flags: int,
-    count: int,
-    where: tuple[Pointer, Pointer, Pointer, Pointer, Pointer, Pointer],
-) -> float:
+def _batch(back: bool, inputs: int, states: int, flags: int, count: int, where: _Where) -> float:
     """A batch of contractions. Going back, returns the log-likelihood that rescaling took out."""
     template, index, ops, cells, flows, scales = where
     size, taken_out, worst = template[OUTPUTS], 0.0, 0.0
     for turn in range(count):
-        number = count - 1 - turn if back else turn
-        op, scale = ahead(ops, number * (inputs + 1)), scales[number] if back else 1.0
+        number = count - 1 - turn if back else turn  # a batch may use its own earlier outputs
+        op = ahead(ops, number * (inputs + FIRST_INPUT))
+        scale = scales[number] if back else 1.0
         if flags == FOLD | DENSE:
             mass, ratio = _multiply(back, inputs, size, op, cells, flows, scale)
         else:
@@ -153,32 +171,15 @@ def _batch(
             )
         if back:
             worst = max(worst, ratio)
-            if scale != 1.0:
+            if scale != 1.0:  # `mass` is the weight of the rows that used this message
                 taken_out += mass * math.log(scale)
             continue
-        if size > 1 and not _LEAST_MASS < mass < _MOST_MASS:
+        if size > 1 and not _LEAST_MASS < mass < _MOST_MASS:  # nothing is multiplied by a root
             scale, inverse = mass, 1.0 / mass
             for output in range(size):
-                cells[op[0] + output] *= inverse
+                cells[op[OUTPUT] + output] *= inverse
         scales[number] = scale
     return taken_out if worst < _HUGE else math.nan
-
-
-@part
-def _by_inputs(
-    back: bool,
-    states: int,
-    flags: int,
-    count: int,
-    where: tuple[Pointer, Pointer, Pointer, Pointer, Pointer, Pointer],
-) -> float:
-    """Each call is compiled for its own constant, which unrolls the loops over inputs."""
-    inputs = int(where[0][INPUTS])
-    if inputs == 2:
-        return _batch(back, _constant(2), states, flags, count, where)
-    if inputs == 3:
-        return _batch(back, _constant(3), states, flags, count, where)
-    return _batch(back, inputs, states, flags, count, where)
 
 
 @part
@@ -188,14 +189,28 @@ def _constant(number: int) -> int:
 
 
 @part
-def _dispatch(
-    back: bool, count: int, where: tuple[Pointer, Pointer, Pointer, Pointer, Pointer, Pointer]
-) -> float:
-    flags, states = where[0][FLAGS], int(where[0][STATES]) + 0
+def _by_inputs(back: bool, states: int, flags: int, count: int, where: _Where) -> float:
+    """Each call is compiled for its own constant, which unrolls the loops over inputs."""
+    template = where[0]
+    inputs = int(template[INPUTS])
+    if inputs == 2:
+        return _batch(back, _constant(2), states, flags, count, where)
+    if inputs == 3:
+        return _batch(back, _constant(3), states, flags, count, where)
+    return _batch(back, inputs, states, flags, count, where)
+
+
+@part
+def _dispatch(back: bool, count: int, where: _Where) -> float:
+    """Choose the copy of `_batch` that is compiled for a template's flags and states."""
+    template = where[0]
+    flags = template[FLAGS]
+    states = int(template[STATES]) + 0  # an int64, as the constants are, so it is typed once
     if flags == FOLD | DENSE:
         return _by_inputs(back, states, _constant(FOLD | DENSE), count, where)
     if flags & DENSE and states <= WIDTH:
-        return _by_inputs(back, min(max(states, 1), WIDTH), _constant(DENSE), count, where)
+        one_vector = min(max(states, 1), WIDTH)  # shows LLVM that the loop has exactly one turn
+        return _by_inputs(back, one_vector, _constant(DENSE), count, where)
     if flags & DENSE:
         return _by_inputs(back, states, _constant(DENSE), count, where)
     if states == 2:
@@ -207,13 +222,17 @@ def _dispatch(
 def forward(
     templates: Ints, batches: Ints, ops: Ints, cells: Floats, index: Ints, scales: Floats
 ) -> None:
+    """Work out every message, and note in `scales` what each was divided by."""
     spell_out(pointer(templates), len(templates), pointer(index))
     op, scale, values = pointer(ops), pointer(scales), pointer(cells)
     for batch in range(len(batches)):
-        template, count = ahead(pointer(templates), batches[batch, 0]), batches[batch, 1] + 0
-        starts = ahead(pointer(index), template[0])
-        _dispatch(_constant(0) == 1, count, (template, starts, op, values, values, scale))
-        op, scale = ahead(op, count * (template[INPUTS] + 1)), ahead(scale, count)
+        template = ahead(pointer(templates), batches[batch, BATCH_TEMPLATE])
+        count = batches[batch, BATCH_COUNT] + 0
+        starts = ahead(pointer(index), template[INDEX_START])
+        back = _constant(0) == 1  # False, but not as a literal
+        _dispatch(back, count, (template, starts, op, values, values, scale))  # flows are unused
+        op = ahead(op, count * (template[INPUTS] + FIRST_INPUT))
+        scale = ahead(scale, count)
 
 
 @kernel
@@ -228,17 +247,21 @@ def backward(
     roots: Ints,
     root_weights: Floats,
 ) -> float:
-    """Add to the flows, and return the weighted log-likelihood or NaN."""
-    log_likelihood, values, flow = 0.0, pointer(cells), pointer(flows)
+    """After `forward`, add to the flows, and return the weighted log-likelihood or NaN."""
+    values, flow = pointer(cells), pointer(flows)
+    log_likelihood = 0.0
     for at in range(len(roots)):
         flow[roots[at]] += root_weights[at]
         value = values[roots[at]]
+        # A root at the floor is not to be trusted. One of exactly 0 is a table's own cell.
         log_likelihood += math.nan if 0 < value < 2 * TINY else root_weights[at] * math.log(value)
     op, scale = ahead(pointer(ops), len(ops)), ahead(pointer(scales), len(scales))
     for batch in range(len(batches) - 1, -1, -1):
-        template, count = ahead(pointer(templates), batches[batch, 0]), batches[batch, 1] + 0
-        op, scale = ahead(op, -count * (template[INPUTS] + 1)), ahead(scale, -count)
-        starts = ahead(pointer(index), template[0])
-        where = template, starts, op, values, flow, scale
-        log_likelihood += _dispatch(_constant(1) == 1, count, where)
+        template = ahead(pointer(templates), batches[batch, BATCH_TEMPLATE])
+        count = batches[batch, BATCH_COUNT] + 0
+        op = ahead(op, -count * (template[INPUTS] + FIRST_INPUT))
+        scale = ahead(scale, -count)
+        starts = ahead(pointer(index), template[INDEX_START])
+        back = _constant(1) == 1  # True, but not as a literal
+        log_likelihood += _dispatch(back, count, (template, starts, op, values, flow, scale))
     return log_likelihood

@@ -1,74 +1,151 @@
 """A tape: the planned contractions of some rows, in the order in which they are run.
 
-Contractions are sorted by depth and then by template, so that long runs of them, called batches,
-have loops of the same length.
+Contractions are sorted by level and then by template, so that long runs of them, called *batches*,
+have loops of the same length. `printing.describe` shows a tape.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnlatent.engine.exact.geometry import (
     AXES,
+    AXIS_SIZE,
+    AXIS_STRIDES,
     DENSE,
     FLAGS,
     FOLD,
+    INDEX_START,
+    INPUT_ADDRESS,
+    INPUT_CELLS,
     INPUTS,
     OUTPUTS,
     STATES,
-    STEP_TEMPLATE,
     STRIDES,
+    is_elementwise,
     template_length,
+    template_of,
 )
-from bnlatent.engine.exact.interning import END, FIRST_ENTRY, KEY, NEW, entries
-from bnlatent.engine.exact.planner import OP_ADDRESS, OP_LEVEL, OP_STEP
+from bnlatent.engine.exact.interning import (
+    END,
+    FIRST_ENTRY,
+    FIRST_NOTE,
+    KEY,
+    LENGTH,
+    NEW,
+    SECOND_NOTE,
+    entries,
+)
+from bnlatent.engine.exact.planner import OP_ADDRESS, OP_INPUTS, OP_LEVEL, OP_RECIPE
 from bnlatent.support.arrays import Floats, Ints
-from bnlatent.support.compiled import ahead, kernel, pointer, routine
+from bnlatent.support.compiled import Pointer, ahead, kernel, part, pointer, routine
 
 PADDING = 8
-"""Spare cells after any array that kernels may read a little past."""
+"""Spare cells after any array that kernels may read a little past: a sweep loads whole vectors,
+and four inputs' addresses however few there are."""
+
+BATCH_TEMPLATE, BATCH_COUNT, _BATCH_CELLS = range(3)
+"""The columns of `Program.batches`."""
+OUTPUT, FIRST_INPUT = range(2)
+"""The cells of a contraction in `Program.ops`."""
+
+_TEMPLATE_NUMBER, _TEMPLATE_PLACE = FIRST_NOTE, SECOND_NOTE
+"""What `arrange` notes on a template's entry: its number, and where it lies on the tape."""
+
+# Rough costs besides arithmetic, each in the time of one multiplication.
+_OP_COST = 6  # reading its addresses, and checking its scale
+_ROOT_COST = 8  # a logarithm
+_BATCH_COST = 40  # choosing its loop
+_DENSE_GAIN = 2  # how much faster multiplications are in vectors, which are seldom full
 
 
 class Program(NamedTuple):
+    """The arrays of a tape that a sweep reads."""
+
     templates: Ints
+    """End to end, each laid out as in `geometry.py`."""
     batches: Ints
     """(batch, 2): where its template lies, and its number of contractions."""
     ops: Ints
     """For each contraction, the address of its output and then those of its inputs."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A view is pickled without the cells beyond it, and the sweeps read those."""
+        return _from_padded, (_padded(self.templates), self.batches, _padded(self.ops))
 
 
 @dataclass(frozen=True)
 class Tape:
     program: Program
     roots: Ints
+    """The addresses whose weighted logarithms add up to the log-likelihood."""
     root_weights: Floats
+    """Empty where the roots are kept row by row."""
     start: int
     end: int
     """The tape's own cells lie from `start` to `end`, after those that all tapes share."""
     index_size: int
+    """The cells that `geometry.spell_out` writes."""
     op_count: int
 
     @property
     def terms(self) -> int:
-        """Its multiplications, with a vector's counted as one, and some for each step besides."""
-        templates, (at, counts) = self.program.templates.astype(np.int64), self.program.batches.T
+        """Roughly how many multiplications one sweep is worth, with its other costs."""
+        templates = self.program.templates.astype(np.int64)
+        at, counts = self.program.batches.T
         each = templates[at + INPUTS] * templates[at + STATES] * templates[at + OUTPUTS]
-        each //= np.where(templates[at + FLAGS] & DENSE, 2, 1)
-        return int(counts @ (each + 6)) + 8 * len(self.roots) + 40 * len(counts)
+        each //= np.where(templates[at + FLAGS] & DENSE, _DENSE_GAIN, 1)
+        of_ops = int(counts @ (each + _OP_COST))
+        return of_ops + _ROOT_COST * len(self.roots) + _BATCH_COST * len(counts)
 
 
-@routine
-def _sorted_by(order: Ints, keys: Ints, result: Ints, starts: Ints) -> None:
-    for op in order:
-        starts[keys[op] + 1] += 1
-    for key in range(1, len(starts)):
-        starts[key] += starts[key - 1]
-    for op in order:
-        result[starts[keys[op]]] = op
-        starts[keys[op]] += 1
-    for key in range(len(starts)):
-        starts[key] = 0
+def recorded(op_table: Ints, geometry_table: Ints) -> tuple[Program, int, int]:
+    """The program that the planner recorded, its index's size and its number of contractions."""
+    # No part of a program is longer than the entries that it is made from.
+    templates = np.empty(geometry_table[END] + PADDING, np.int32)
+    ops = np.empty(op_table[END] + PADDING, np.int32)
+    batches = np.empty((op_table[END] // KEY, _BATCH_CELLS), np.int32)
+    templates_end, batch_count, ops_end, index_size, count = arrange(
+        op_table, geometry_table, templates, batches, ops
+    )
+    program = _from_padded(
+        _padded(templates[:templates_end]), batches[:batch_count].copy(), _padded(ops[:ops_end])
+    )
+    return program, index_size, count
+
+
+def products(runs: list[tuple[int, Ints]], start: int, end: int) -> Tape:
+    """A tape that multiplies pairs of arrays. A run is a size and (output, left, right) rows."""
+    inputs = 2
+    axis = STRIDES + inputs  # where a template's one axis begins
+    length = axis + AXIS_STRIDES + inputs
+    templates = np.zeros((len(runs), length), np.int32)
+    templates[:, FLAGS] = FOLD | DENSE
+    templates[:, INPUTS] = inputs
+    templates[:, STATES] = templates[:, AXES] = 1
+    templates[:, OUTPUTS] = templates[:, axis + AXIS_SIZE] = [size for size, _ in runs]
+    templates[:, axis + AXIS_STRIDES :] = 1
+    batches = [(at * length, len(addresses)) for at, (_, addresses) in enumerate(runs)]
+    ops = np.concatenate([addresses for _, addresses in runs])
+    return Tape(
+        _from_padded(_padded(templates.ravel()), np.array(batches, np.int32), _padded(ops.ravel())),
+        roots=np.zeros(0, np.int32),
+        root_weights=np.zeros(0),
+        start=start,
+        end=end,
+        index_size=inputs,  # the templates share one row of zeros
+        op_count=len(ops),
+    )
+
+
+def _padded(words: Ints) -> Ints:
+    return np.concatenate([words, np.zeros(PADDING, np.int32)], dtype=np.int32)
+
+
+def _from_padded(templates: Ints, batches: Ints, ops: Ints) -> Program:
+    """The sweeps go by the arrays' lengths, so the padding lies just beyond these views."""
+    return Program(templates[:-PADDING], batches, ops[:-PADDING])
 
 
 @kernel
@@ -78,66 +155,67 @@ def arrange(
     """Fill a program's arrays. Returns their lengths, the index's size and the number of ops."""
     table, geometry = pointer(op_table), pointer(geometry_table)
     count = entries(table)
-    work = np.full((6, count + 2), 0, "i4")
-    entry_of, template_of, level_of = work[0], work[1], work[2]
+    work = np.full((6, count + 2), 0, "i4")  # levels go up to `count`, and the sort looks one on
+    op_entries, template_numbers, levels = work[0], work[1], work[2]
     order, by_template, starts = work[3][:count], work[4][:count], work[5]
-    entry, templates_end, template_count, index_size = FIRST_ENTRY, 0, 0, 0
+
+    # Copy each template when it is first used, and give it its part of the index.
+    entry = FIRST_ENTRY
+    templates_end = template_count = index_size = 0
     for op in range(count):
-        source = ahead(geometry, geometry[table[entry + OP_STEP] + STEP_TEMPLATE])
-        if source[1] == NEW:
-            source[1], source[2] = template_count, templates_end
+        source = template_of(geometry, table[entry + OP_RECIPE])
+        if source[_TEMPLATE_NUMBER] == NEW:
+            source[_TEMPLATE_NUMBER] = template_count
+            source[_TEMPLATE_PLACE] = templates_end
             template = ahead(pointer(templates), templates_end)
-            for at in range(source[0]):
+            for at in range(source[LENGTH]):
                 template[at] = source[KEY + at]
-            template[0] = index_size
-            is_plain = template[FLAGS] & FOLD and template[FLAGS] & DENSE
-            index_size += template[INPUTS] * (1 if is_plain else template[OUTPUTS])
+            template[INDEX_START] = index_size
+            index_size += template[INPUTS] * (1 if is_elementwise(template) else template[OUTPUTS])
             template_count += 1
             templates_end += template_length(template)
-        entry_of[op], template_of[op], order[op] = entry, source[1], op
-        level_of[op] = table[entry + OP_LEVEL]
-        entry += KEY + table[entry]
-    _sorted_by(order, template_of, by_template, starts)
-    _sorted_by(by_template, level_of, order, starts)
+        op_entries[op] = entry
+        template_numbers[op] = source[_TEMPLATE_NUMBER]
+        order[op] = op
+        levels[op] = table[entry + OP_LEVEL]
+        entry += KEY + table[entry + LENGTH]
 
+    # The sort is stable, so within a level the ops stay sorted by template.
+    _sort(order, template_numbers, by_template, starts)
+    _sort(by_template, levels, order, starts)
+
+    # Write the ops out, and begin a batch wherever the template changes.
     batch, ops_end, runs = -1, 0, pointer(batches)
     for op in order:
-        entry = entry_of[op]
-        template_at = geometry[geometry[table[entry + OP_STEP] + STEP_TEMPLATE] + 2]
-        if batch < 0 or runs[2 * batch] != template_at:
+        entry = op_entries[op]
+        place = template_of(geometry, table[entry + OP_RECIPE])[_TEMPLATE_PLACE]
+        if batch < 0 or runs[_BATCH_CELLS * batch + BATCH_TEMPLATE] != place:
             batch += 1
-            runs[2 * batch], runs[2 * batch + 1] = template_at, 0
-        runs[2 * batch + 1] += 1
-        ops[ops_end] = table[entry + OP_ADDRESS]
-        for k in range(table[entry] >> 1):
-            ops[ops_end + 1 + k] = table[entry + KEY + 1 + 2 * k]
-        ops_end += 1 + (table[entry] >> 1)
+            runs[_BATCH_CELLS * batch + BATCH_TEMPLATE] = place
+            runs[_BATCH_CELLS * batch + BATCH_COUNT] = 0
+        runs[_BATCH_CELLS * batch + BATCH_COUNT] += 1
+        ops[ops_end + OUTPUT] = table[entry + OP_ADDRESS]
+        listed = ahead(table, entry + KEY + OP_INPUTS)
+        for k in range(_inputs_of(table, entry)):
+            ops[ops_end + FIRST_INPUT + k] = listed[INPUT_CELLS * k + INPUT_ADDRESS]
+        ops_end += FIRST_INPUT + _inputs_of(table, entry)
     return templates_end, batch + 1, ops_end, index_size, count
 
 
-def recorded(op_table: Ints, geometry_table: Ints) -> tuple[Program, int, int]:
-    """The program that the planner recorded, its index's size and its number of contractions."""
-    templates = np.empty(geometry_table[END] + PADDING, np.int32)
-    ops = np.empty(op_table[END] + PADDING, np.int32)
-    batches = np.empty((op_table[END] // KEY, 2), np.int32)
-    templates_end, batch_count, ops_end, index_size, count = arrange(
-        op_table, geometry_table, templates, batches, ops
-    )
-    templates, ops = _trimmed(templates[:templates_end]), _trimmed(ops[:ops_end])
-    return Program(templates, batches[:batch_count].copy(), ops), index_size, count
+@part
+def _inputs_of(table: Pointer, entry: int) -> int:
+    return int(table[entry + LENGTH]) >> 1  # two cells an input; the odd one is the flags
 
 
-def _trimmed(words: Ints) -> Ints:
-    return np.concatenate([words, np.zeros(PADDING, np.int32)], dtype=np.int32)[: len(words)]
-
-
-def products(runs: list[tuple[int, Ints]], start: int, end: int) -> Tape:
-    """A tape that multiplies pairs of arrays. A run is a size and (output, left, right) rows."""
-    length = STRIDES + 2 + 3
-    templates = np.zeros((len(runs), length), np.int32)
-    templates[:, [FLAGS, INPUTS, STATES, AXES, -2, -1]] = FOLD | DENSE, 2, 1, 1, 1, 1
-    templates[:, OUTPUTS] = templates[:, -3] = [size for size, _ in runs]
-    batches = np.array([(at * length, len(run[1])) for at, run in enumerate(runs)], np.int32)
-    ops = np.concatenate([addresses for _, addresses in runs])
-    program = Program(_trimmed(templates.ravel()), batches, _trimmed(ops.ravel()))
-    return Tape(program, np.zeros(0, np.int32), np.zeros(0), start, end, 2, len(ops))
+@routine
+def _sort(order: Ints, keys: Ints, result: Ints, starts: Ints) -> None:
+    """A counting sort of `order` by `keys`. `starts` is scratch, all zero before and after."""
+    for op in order:
+        starts[keys[op] + 1] += 1
+    for key in range(1, len(starts)):
+        starts[key] += starts[key - 1]
+    for op in order:
+        result[starts[keys[op]]] = op
+        starts[keys[op]] += 1
+    for key in range(len(starts)):
+        starts[key] = 0
