@@ -10,6 +10,12 @@ from bnlatent.network.node import TableKey
 from bnlatent.support.arrays import Bools, Floats, Ints, code_type
 from bnlatent.support.compiled import kernel
 
+_TABLE, _STATES, _ROWS_PER_STEP, _FIRST_PARENT, _PARENTS_END = range(5)
+"""The columns of a *rule*, by which a node is drawn: where its table begins, its number of states,
+its table rows for each step (0 if all steps share them), and its span of the parents."""
+_LINE, _LAG, _STRIDE = range(3)
+"""The columns of a parent: its line of the codes, how many steps back, and its stride in rows."""
+
 
 def chain_nodes(network: Network) -> list[str]:
     carried = [name for node in network.declared() for name in node.previous]
@@ -19,6 +25,7 @@ def chain_nodes(network: Network) -> list[str]:
 def draw_chains(
     network: Network, inputs: dict[str, Any], first: Bools, rng: np.random.Generator
 ) -> dict[str, Ints]:
+    """The codes of the `chain_nodes` in every step. `first` marks the steps that start anew."""
     nodes = chain_nodes(network)
     if not nodes:
         return {}
@@ -27,23 +34,24 @@ def draw_chains(
     codes = np.zeros((len(lines), len(first)), np.int32)
     for name in known:
         codes[lines[name]] = inputs[name]
-    tables, recipes, terms, size = [], [], [(0, 0, 0)], 0
+    tables, rules, size = [], [], 0
+    parents = [(0, 0, 0)]  # never read: it fixes the array's shape and type if there are no others
     for name in nodes:
         node = network[name]
-        for key in (node.keys * 2)[:2]:
-            table, stride = _chances(network, name, key, inputs, len(first)), 1
-            begun = len(terms)
+        for key in (node.keys[0], node.keys[-1]):  # for first steps, and for the others
+            table = _chances(network, name, key, inputs, len(first))
+            first_parent, stride = len(parents), 1
             for parent, lag in reversed(node.conditions(key)):
                 if parent in lines:
-                    terms.append((lines[parent], lag, stride))
+                    parents.append((lines[parent], lag, stride))
                     stride *= len(network.states(parent))
-            by_row = stride if len(table) > stride else 0
-            recipes.append((size, table.shape[1], by_row, begun, len(terms)))
+            rows_per_step = stride if len(table) > stride else 0
+            rules.append((size, table.shape[1], rows_per_step, first_parent, len(parents)))
             totals = table.cumsum(axis=1)
-            tables.append((totals / totals[:, -1:]).ravel())
+            tables.append((totals / totals[:, -1:]).ravel())  # each row ends at exactly 1
             size += table.size
     uniform = rng.random((len(first), len(nodes)))
-    _walk(np.concatenate(tables), np.array(recipes), np.array(terms), first, uniform, codes)
+    _walk(np.concatenate(tables), np.array(rules), np.array(parents), first, uniform, codes)
     return {n: codes[lines[n]].astype(code_type(len(network.states(n)))) for n in nodes}
 
 
@@ -64,17 +72,19 @@ def _chances(network: Network, name: str, key: TableKey, inputs: dict[str, Any],
 
 @kernel
 def _walk(
-    totals: Floats, recipes: Ints, terms: Ints, first: Bools, uniform: Floats, codes: Ints
+    totals: Floats, rules: Ints, parents: Ints, first: Bools, uniform: Floats, codes: Ints
 ) -> None:
-    """A node has a recipe for first steps and one for the others: where its table lies, its
-    states, its table rows for each step, and its span of (line, lag, stride) terms."""
+    """Fill in the nodes' lines of `codes`. `totals` holds the tables' rows as running sums, and
+    each node has two rules: one for first steps, and then one for the others."""
     for step in range(len(first)):
         for node in range(uniform.shape[1]):
-            recipe = recipes[2 * node + (not first[step])]
-            row = step * recipe[2]
-            for term in range(recipe[3], recipe[4]):
-                row += codes[terms[term, 0], step - terms[term, 1]] * terms[term, 2]
-            state, start = 0, recipe[0] + row * recipe[1]
-            while totals[start + state] <= uniform[step, node]:
+            rule = rules[2 * node + (not first[step])]
+            row = step * rule[_ROWS_PER_STEP]
+            for parent in range(rule[_FIRST_PARENT], rule[_PARENTS_END]):
+                code = codes[parents[parent, _LINE], step - parents[parent, _LAG]]
+                row += code * parents[parent, _STRIDE]
+            start = rule[_TABLE] + row * rule[_STATES]
+            state = 0
+            while totals[start + state] <= uniform[step, node]:  # which is below 1, so this stops
                 state += 1
             codes[node, step] = state
