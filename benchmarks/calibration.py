@@ -8,6 +8,7 @@ import pandas as pd
 from timing import show
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 ITEMS = 6
 METHODS = {"information": 300, "bootstrap": 100}
@@ -57,7 +58,9 @@ MIXED = bl.Network.from_dict(
 
 def covered(intervals, truth):
     """How many cells are estimated, how many of them have an interval, and how many cover."""
-    values = np.concatenate([truth.values(*block.id).ravel() for block in truth.blocks()])
+    values = np.concatenate(
+        [opened(truth).values(*block.id).ravel() for block in opened(truth).blocks()]
+    )
     inside = (intervals["lower"] <= values) & (values <= intervals["upper"])
     is_estimated = ~intervals["note"].str.contains("fixed")
     has_interval = is_estimated & intervals["lower"].notna()
@@ -89,7 +92,8 @@ def clustered(seed):
     rng, truth = np.random.default_rng(seed), classes()
     members = (rng.random(400) < 0.4).repeat(4).astype(int)
     columns = {
-        name: rng.random(len(members)) < truth.values(name)[members, 1] for name in truth.nodes[1:]
+        name: rng.random(len(members)) < opened(truth).values(name)[members, 1]
+        for name in truth.nodes[1:]
     }
     home = np.arange(len(members)) // 4
     return pd.DataFrame(columns).astype(int).assign(home=home, w=rng.gamma(3, 100, len(home)))

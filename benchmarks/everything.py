@@ -16,6 +16,7 @@ from timing import seconds, show
 from workload import standard, without_tables
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 
 def classes(items, states, count, **own):
@@ -75,7 +76,7 @@ KINDS = {
 
 def calls(truth, data, how, folder):
     net, node, made = without_tables(truth), truth.hidden[0], {}
-    model, rows, child = folder / "net.yaml", folder / "rows.csv", truth.children[node][0]
+    model, rows, child = folder / "net.yaml", folder / "rows.csv", opened(truth).children[node][0]
     data.to_csv(rows, index=False)
     flags = [f"--{key}={value}" for key, value in how.items()]
 
@@ -93,7 +94,7 @@ def calls(truth, data, how, folder):
         figure.savefig(folder / "plot.png")
 
     def cell(row):
-        block = truth.block(child)
+        block = opened(truth).block(child)
         return child, *block.row_labels(row), block.family.columns(block.shape)[0]
 
     grid = np.linspace(0.1, 0.9, 9)

@@ -18,6 +18,7 @@ from workload import standard, without_tables
 
 import bnlatent as bl
 from bnlatent.learning.monitor import Monitor
+from bnlatent.support.handles import opened
 
 FILES, ROWS = 50, 1_000_000
 CAP = 1200 * 2**20
@@ -69,5 +70,5 @@ elif __name__ == "__main__":
     print(f"The frame takes {data.memory_usage().sum() >> 20:,} MB as categoricals.")
     print(f"Speed, of that in memory: {theirs[1] / ours[1]:.0%}")
     print(f"The default fit: {whole:.0f} s, {reached:,.1f}, converged: {converged}")
-    cells = sum(block.table.size for block in TRUTH.blocks())
+    cells = sum(block.table.size for block in opened(TRUTH).blocks())
     print(f"Theta, or one partition's counts: {cells} cells, {8 * cells:,} bytes")

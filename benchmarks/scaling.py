@@ -15,7 +15,8 @@ import bnlatent as bl
 from bnlatent.data.coding import code
 from bnlatent.engine.exact.geometry import INPUTS, OUTPUTS, STATES
 from bnlatent.engine.exact.inference import ExactInference
-from bnlatent.factors.graph import FactorGraph
+from bnlatent.factors.questions import Subject
+from bnlatent.support.handles import opened
 
 
 def agreeing_cells(network, data):
@@ -36,8 +37,8 @@ def peak_megabytes(call):
 
 
 def planned(network, rows):
-    engine = ExactInference(FactorGraph(network, rows, network.order), prune=False)
-    return [stretch.tape for group in engine.groups for stretch in group]
+    engine = ExactInference(Subject(opened(network), rows, opened(network).modelled), prune=False)
+    return [stretch.tape for stretch in engine.plan.stretches]
 
 
 def multiply_adds(tapes):

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 
 def path_of(name):
@@ -15,12 +16,12 @@ def path_of(name):
 def standard(name, rows, seed=0, hidden_share=0.25, missing=0.1):
     """The generating network with its hidden nodes marked, and rows drawn from it."""
     network = bl.load(path_of(name))
-    parents = [node for node in network if network.children[node]]
+    parents = [node for node in network if opened(network).children[node]]
     count = min(round(hidden_share * len(network.nodes)), len(parents))
     hidden = np.random.default_rng(seed).choice(parents, count, replace=False)
-    truth = network.changed({str(node): {"hidden": True} for node in hidden})
+    truth = opened(network).changed({str(node): {"hidden": True} for node in hidden})
     return truth, bl.sample(truth, rows, seed=seed, missing=missing)
 
 
 def without_tables(network):
-    return network.with_tables({block.id: None for block in network.blocks()})
+    return opened(network).with_tables({block.id: None for block in opened(network).blocks()})

@@ -3,26 +3,28 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bnlatent.support.version import VERSION
+
 if TYPE_CHECKING:
     from bnlatent import plot as plot
+    from bnlatent.api.fitting import Fit as Fit
+    from bnlatent.api.fitting import fit as fit
+    from bnlatent.api.network import Network as Network
+    from bnlatent.api.network import example as example
+    from bnlatent.api.network import from_pgmpy as from_pgmpy
+    from bnlatent.api.network import load as load
+    from bnlatent.api.network import without_hidden as without_hidden
+    from bnlatent.api.resampling import bootstrap as bootstrap
     from bnlatent.assessment.checking import check as check
     from bnlatent.assessment.comparison import compare as compare
     from bnlatent.assessment.dependence import residuals as residuals
     from bnlatent.assessment.differences import diff as diff
     from bnlatent.assessment.goodness import goodness_of_fit as goodness_of_fit
     from bnlatent.assessment.identification import identify as identify
-    from bnlatent.assessment.resampling import bootstrap as bootstrap
     from bnlatent.assessment.selection import select as select
     from bnlatent.data.files import read_data as read_data
-    from bnlatent.formats.files import example as example
-    from bnlatent.formats.files import load as load
     from bnlatent.formats.files import save as save
-    from bnlatent.formats.pgmpy_bridge import from_pgmpy as from_pgmpy
-    from bnlatent.learning.fitting import fit as fit
-    from bnlatent.learning.result import Fit as Fit
     from bnlatent.network.counting import count as count
-    from bnlatent.network.direct import without_hidden as without_hidden
-    from bnlatent.network.network import Network as Network
     from bnlatent.queries.explaining import elbo as elbo
     from bnlatent.queries.explaining import surface as surface
     from bnlatent.queries.questions import forecast as forecast
@@ -36,21 +38,22 @@ if TYPE_CHECKING:
     from bnlatent.support.errors import BnlatentError as BnlatentError
     from bnlatent.support.errors import BnlatentWarning as BnlatentWarning
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 # Names load on first use, so that counting does not wait for numba.
 _MODULES = {
+    "api.fitting": ["Fit", "fit"],
+    "api.network": ["Network", "example", "from_pgmpy", "load", "without_hidden"],
+    "api.resampling": ["bootstrap"],
     "assessment.checking": ["check"],
     "assessment.comparison": ["compare"],
     "assessment.dependence": ["residuals"],
     "assessment.differences": ["diff"],
     "assessment.goodness": ["goodness_of_fit"],
     "assessment.identification": ["identify"],
-    "assessment.resampling": ["bootstrap"],
     "assessment.selection": ["select"],
     "data.files": ["read_data"],
-    "formats.files": ["example", "load", "save"],
-    "formats.pgmpy_bridge": ["from_pgmpy"],
+    "formats.files": ["save"],
     "queries.explaining": ["elbo", "surface"],
     "queries.questions": [
         "forecast",
@@ -61,11 +64,7 @@ _MODULES = {
         "query",
     ],
     "queries.sampling": ["sample"],
-    "learning.fitting": ["fit"],
-    "learning.result": ["Fit"],
     "network.counting": ["count"],
-    "network.direct": ["without_hidden"],
-    "network.network": ["Network"],
     "reporting.page": ["report"],
     "support.errors": ["BnlatentError", "BnlatentWarning"],
 }

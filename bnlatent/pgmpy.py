@@ -17,7 +17,7 @@ from pgmpy.parameter_estimator import DiscreteBayesianEstimator, DiscreteMLE
 from pgmpy.parameter_estimator.base import DiscreteParameterEstimator
 
 import bnlatent as bl
-from bnlatent.learning.run import MAX_ITER, TOL
+from bnlatent.learning.options import MAX_ITER, TOL
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing, require_whole, warn
 from bnlatent.support.spelling import text_of

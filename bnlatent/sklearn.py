@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 import bnlatent as bl
 from bnlatent.data.coding import marked
 from bnlatent.data.frames import as_frame
+from bnlatent.network.network import BayesNet, require_network
+from bnlatent.network.resizing import with_state_count
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing, warn
 from bnlatent.support.files import PathLike
@@ -134,7 +136,7 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
         if self.node is None and len(network.hidden) == 1:
             self.node_ = network.hidden[0]
         if self.states is not None:
-            network = network.with_states(self._target(), self.states)
+            network = with_state_count(network, self._target(), self.states)
 
         self._takes_y = self.node_ is not None and not network[self.node_].hidden
         self._has_classes = _has_classes(network, self.node_)
@@ -151,7 +153,7 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
             self._state_of_code = self._read_as_codes(network, labels)
 
         self.fit_ = bl.fit(
-            network,
+            bl.Network(network),
             self._with_labels(frame, labels),
             weights=_weights(sample_weight, rows=len(frame)),
             sampling_weights=False,
@@ -256,11 +258,11 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
     def _spelling(self) -> dict[str, Any]:
         return {"missing": self.missing, "decimal": self.decimal}
 
-    def _declared_network(self) -> bl.Network:
+    def _declared_network(self) -> BayesNet:
         network = self.network
         if isinstance(network, str) or hasattr(network, "__fspath__"):
             network = bl.load(network)
-        return marked(network, hidden=self.hidden, observed=self.observed)
+        return marked(require_network(network), hidden=self.hidden, observed=self.observed)
 
     def _is_classifier(self) -> bool:
         if self.node is None:
@@ -278,7 +280,7 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
             raise BnlatentError("The network has not just one hidden node. Name one with node=.")
         return self.node_
 
-    def _first_frame(self, network: bl.Network, X: Any) -> pd.DataFrame:
+    def _first_frame(self, network: BayesNet, X: Any) -> pd.DataFrame:
         """X as a frame, whose columns later arrays are taken to have."""
         if _has_names(X, known=network.columns):
             headers = list(as_frame(X).columns)
@@ -325,7 +327,7 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
             labels = labels.map(lambda label: self._state_of_code.get(label, label))
         return frame.assign(**{self._target(): labels.array})
 
-    def _read_as_codes(self, network: bl.Network, labels: "pd.Series[Any]") -> dict[int, str]:
+    def _read_as_codes(self, network: BayesNet, labels: "pd.Series[Any]") -> dict[int, str]:
         """The state of each number, if y numbers the classes and does not name them.
 
         `cross_val_predict` and the voting and stacking classifiers put a `LabelEncoder`'s
@@ -391,10 +393,10 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
             self.classes_ = _in_dtype_of(labels, self.classes_)
 
 
-def _has_classes(network: bl.Network, node: str | None) -> bool:
+def _has_classes(network: BayesNet, node: str | None) -> bool:
     if node is None:
         return False
-    return not network[node].hidden and not network[node].is_numeric
+    return not network[node].hidden and not network[node].holds_numbers
 
 
 def _has_names(X: Any, known: Sequence[str]) -> bool:

@@ -68,6 +68,11 @@ def noisy(table, row, h, g, y):
     return causes[:, : y + 1].sum(axis=1).prod() - causes[:, :y].sum(axis=1).prod()
 
 
+def negative_binomial(table, row, h, g, y):
+    mean, dispersion = table[3 * h + g]
+    return stats.nbinom.pmf(y, 1 / dispersion, 1 / (1 + mean * dispersion))
+
+
 def logit(table, row, h, g, y):
     return special.softmax([1, h, g == 1, g == 2, row["age"]] @ table)[y]
 
@@ -126,6 +131,16 @@ CASES = {
         {"family": "poisson", "table": by_setting(lambda h, g: 0.5 + 4 * h + g)},
         of_y(lambda table, row, h, g, y: stats.poisson.pmf(y, table[3 * h + g, 0])),
         6,
+    ),
+    "negative-binomial": Case(
+        {
+            "family": "negative-binomial",
+            "table": by_setting(
+                lambda h, g: {"mean": 1 + 3 * h + g / 2, "dispersion": 0.5 - h / 4}
+            ),
+        },
+        of_y(negative_binomial),
+        12,
     ),
     "gaussian": Case(
         {"family": "gaussian", "table": by_setting(lambda h, g: [4 * h + g, 1 + h])},

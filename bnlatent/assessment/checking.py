@@ -14,16 +14,17 @@ from bnlatent.data.frames import as_frame, row_name
 from bnlatent.data.rows import Rows
 from bnlatent.data.states import UNKNOWN, match_values
 from bnlatent.data.weights import weights_of
-from bnlatent.engine.exact.inference import ExactInference
+from bnlatent.engine.choosing import Plans
+from bnlatent.engine.inference import SECONDS_PER_MULTIPLICATION
 from bnlatent.factors.components import components
 from bnlatent.learning.fitting import usable_places
 from bnlatent.learning.model import Model
 from bnlatent.network.counting import count
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.network.node import Node
-from bnlatent.queries.sampling import generator
-from bnlatent.queries.scoring import impossible_rows
+from bnlatent.queries.impossible import impossible_rows
 from bnlatent.support.errors import BnlatentError, listing
+from bnlatent.support.random import generator
 
 
 class Cost(NamedTuple):
@@ -46,7 +47,7 @@ class Check:
 
 
 @takes_data
-def check(network: Network, data: pd.DataFrame | None = None, **description: Any) -> Check:
+def check(network: AnyNetwork, data: pd.DataFrame | None = None, **description: Any) -> Check:
     """List every problem with a network and its data, and what a fit would cost.
 
     Parameters
@@ -68,13 +69,13 @@ def check(network: Network, data: pd.DataFrame | None = None, **description: Any
     >>> bl.check(bl.example("poisson-hmm"), data, sequence=True).problems
     ["row 1, column 'count': -1 is not a count. ..."]
     """
-    require_network(network)
+    network = require_network(network)
     given, data = described(**description), None if data is None else as_frame(data)
     result = Check()
     try:
         if data is None:
             network = marked(network, given.hidden, given.observed)
-            if all(node.states or node.is_numeric for node in network.declared()):
+            if all(node.states or node.holds_numbers for node in network.declared()):
                 result.parameters = count(network).total
                 result.cost = _cost(network, _one_full_row(network))
             return result
@@ -91,8 +92,8 @@ def check(network: Network, data: pd.DataFrame | None = None, **description: Any
             )
     except BnlatentError as error:
         alone = [] if data is None else _column_problems(network, data, given)
-        is_listed = any(str(error)[:40] == each[:40] for each in alone)
-        result.problems = [str(error)] * (not is_listed) + alone
+        problems = {str(error): ""} | dict(alone)
+        result.problems = [message + more for message, more in problems.items()]
     return result
 
 
@@ -114,25 +115,27 @@ def _add_impossible_rows(result: Check, coded: Coded) -> None:
         )
 
 
-def _column_problems(network: Network, data: pd.DataFrame, given: Description) -> list[str]:
-    """Each column tried by itself, so that a fault in one hides none in another."""
+def _column_problems(
+    network: BayesNet, data: pd.DataFrame, given: Description
+) -> list[tuple[str, str]]:
+    """Each column tried by itself, so that no fault hides another: its error, and what to add."""
     problems, spared = [], {*network.hidden, *given.hidden} - {*given.observed}
     for node in (node for node in network.declared() if node.name not in spared):
         alone = Node(node.name, node.states, input=node.input, numeric=node.numeric)
-        alone = replace(alone, family=node.family) if node.family.is_numeric else alone
+        alone = replace(alone, family=node.family) if node.is_numeric_leaf else alone
         others = [header for header in data if header in network and header != node.name]
         codes = {name: given.blank_codes(name, True) for name in node.columns}
         missing = codes if isinstance(given.missing, dict) else given.missing
         own = Description(missing=missing, decimal=given.decimal)
         try:
-            code_cells(Network([alone]), data.drop(columns=others), own)
+            code_cells(BayesNet([alone]), data.drop(columns=others), own)
         except BnlatentError as error:
-            problems.append(f"{error}{_other_values(node, data, own)}")
+            problems.append((str(error), _other_values(node, data, own)))
     if given.weights is not None:
         try:
             weights_of(Columns(data, (), given), is_void=np.zeros(len(data), bool))
         except BnlatentError as error:
-            problems.append(str(error))
+            problems.append((str(error), ""))
     return problems
 
 
@@ -172,17 +175,22 @@ def _columns(coded: Coded) -> pd.DataFrame:
     return pd.DataFrame(list(found.values()), index, pd.Index(["blanks", "unused_states"]))
 
 
-def _one_full_row(network: Network) -> Rows:
+def _one_full_row(network: BayesNet) -> Rows:
     """Or two steps. The last state is the costly one for a noisy node."""
     size, seen = 1 + network.is_dynamic, [node for node in network.declared() if not node.hidden]
     codes = {node.name: np.full(size, len(node.states) - 1) for node in seen if node.states}
-    numbers = {node.name: np.zeros((size, len(node.columns))) for node in seen if node.is_numeric}
+    numbers = {
+        node.name: np.zeros((size, len(node.columns))) for node in seen if node.holds_numbers
+    }
     extras = {node.name: np.ones(size) for node in seen if node.family.extra_column}
     return Rows(np.ones(size), codes, numbers, extras, np.arange(size) == 0 if size > 1 else None)
 
 
-def _cost(network: Network, rows: Rows) -> Cost:
-    models = [Model.of(network, rows, piece) for piece in components(network, rows)]
-    seconds = sum(model.step_seconds for model in models)
-    held = sum(model.engine.bytes for model in models if isinstance(model.engine, ExactInference))
-    return Cost(len(rows), len(models), seconds, held / 2**20)
+def _cost(network: BayesNet, rows: Rows) -> Cost:
+    parts, work, held = components(network, rows), 0, 0
+    plans = Plans(rows)
+    for component in parts:
+        inference, _ = plans.of(network, component)
+        work += Model.exact(network, inference).work
+        held += inference.plan.bytes
+    return Cost(len(rows), len(parts), work * SECONDS_PER_MULTIPLICATION, held / 2**20)

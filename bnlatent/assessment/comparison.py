@@ -7,21 +7,21 @@ import pandas as pd
 
 from bnlatent.data.coding import marked_where_present
 from bnlatent.data.description import Weights, described, takes_data
+from bnlatent.learning.options import FitOptions, takes_options
 from bnlatent.network.counting import count
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.support.errors import BnlatentError
 
 
+@takes_options
 @takes_data
 def compare(
-    networks: Sequence[Network] | Mapping[str, Network],
+    networks: Sequence[AnyNetwork] | Mapping[str, AnyNetwork],
     data: pd.DataFrame | None = None,
     weights: Weights = None,
     *,
     folds: int = 5,
-    seed: int = 0,
-    starts: int | None = None,
-    **description: Any,
+    **keywords: Any,
 ) -> pd.DataFrame:
     """Set networks side by side. With data, fit and score each.
 
@@ -33,8 +33,8 @@ def compare(
         From pandas or Polars; or an Arrow table.
     folds : int
         Of the cross-validation; 0 leaves it out.
-    seed, starts
-        As in `fit`.
+    prior, seed, starts, accelerate, max_iter, tol, method, progress
+        As in `fit`, for every fit that is made.
     **description
 
     Returns
@@ -48,6 +48,7 @@ def compare(
     >>> bl.compare([bl.example("heart-direct"), bl.example("heart-hidden")])["parameters"].tolist()
     [27, 17]
     """
+    options, description = FitOptions().taking(keywords)
     given = described(weights=weights, **description)
     named = by_name(networks)
     rows: list[dict[str, Any]]
@@ -59,21 +60,19 @@ def compare(
     else:
         from bnlatent.assessment.held_out import scored
 
-        rows = scored(named, data, given, folds, seed, starts)
+        rows = scored(named, data, given, folds, options)
     index = pd.Index(list(named), name="network")
     frame = pd.DataFrame(rows, index, dtype=object)
     return frame.infer_objects() if max(frame["parameters"]) < 2**63 else frame
 
 
-def by_name(networks: Sequence[Network] | Mapping[str, Network]) -> dict[str, Network]:
+def by_name(networks: Sequence[AnyNetwork] | Mapping[str, AnyNetwork]) -> dict[str, BayesNet]:
     if not isinstance(networks, Sequence | Mapping) or not networks:
         raise BnlatentError("compare takes a list of networks, such as [direct, hidden].")
-    for network in networks.values() if isinstance(networks, Mapping) else networks:
-        require_network(network)
     if isinstance(networks, Mapping):
-        return dict(networks)
-    named: dict[str, Network] = {}
-    for number, network in enumerate(networks, 1):
+        return {name: require_network(network) for name, network in networks.items()}
+    named: dict[str, BayesNet] = {}
+    for number, network in enumerate(map(require_network, networks), 1):
         name = network.name or f"network {number}"
         named[f"{name} ({number})" if name in named else name] = network
     return named

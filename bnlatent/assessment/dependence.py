@@ -16,14 +16,14 @@ from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.description import Names, as_names
 from bnlatent.data.rows import Rows
 from bnlatent.learning.monitor import monitoring
-from bnlatent.learning.result import Fit, require_exact_fit
-from bnlatent.network.network import Network
+from bnlatent.learning.result import AnyFit, FitResult, require_exact_fit
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Node
 from bnlatent.queries.imputing import expected_values
-from bnlatent.queries.sampling import generator
-from bnlatent.queries.scoring import posteriors
+from bnlatent.queries.posteriors import posteriors
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, require_whole
+from bnlatent.support.random import generator
 
 _MOST_SIMULATED_ROWS = 5000
 _MOST_COLUMNS = 700
@@ -40,14 +40,35 @@ class _Pair(NamedTuple):
     """Where both are one node: which two of its columns."""
 
 
-def residuals(fit: Fit, nodes: Names = (), *, draws: int = 200, seed: int = 0) -> pd.DataFrame:
-    """A row for each pair of observed nodes that no arc joins, the worst first.
+def residuals(fit: AnyFit, nodes: Names = (), *, draws: int = 200, seed: int = 0) -> pd.DataFrame:
+    """Measure the dependence between pairs of observed nodes that the network leaves unexplained.
 
-    `residual` is 1 on average where the network is true. `nodes` limits the pairs to some nodes.
+    Parameters
+    ----------
+    fit : Fit
+        An exact fit to rows in memory.
+    nodes : list of str
+        Limits the pairs to some nodes.
+    draws : int
+        Data sets that are simulated for the p-values.
+    seed : int
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    DataFrame
+        A row for each pair that no arc joins, the worst first. `residual` is 1 on average where
+        the network is true.
+
+    Examples
+    --------
+    >>> fit = bl.fit(bl.example("heart-hidden"), bl.sample(bl.example("heart-truth"), 1000))
+    >>> len(bl.residuals(fit, ["smoking", "chest_pain"], draws=20))
+    1
     """
     from scipy.special import gammaincc
 
-    require_exact_fit(fit, "residuals")
+    fit = require_exact_fit(fit, "residuals")
     require_whole("draws", draws, 20)
     network, scorer = fit.network, _ArcScores(fit, as_names(nodes))
     found, is_common = np.zeros((0, 3)), np.zeros(0, bool)
@@ -82,7 +103,7 @@ def residuals(fit: Fit, nodes: Names = (), *, draws: int = 200, seed: int = 0) -
 class _ArcScores:
     """Each node has a column for each of its states or measures."""
 
-    def __init__(self, fit: Fit, wanted: list[str]) -> None:
+    def __init__(self, fit: FitResult, wanted: list[str]) -> None:
         network, rows = fit.network, fit.rows
         for name in (name for name in wanted if network[name].hidden):
             raise BnlatentError(f"Residuals are for observed nodes, and {name!r} is hidden.")
@@ -94,7 +115,7 @@ class _ArcScores:
             and not (network[name].input and len(network.states(name)) > _MOST_INPUT_STATES)
         ]
         # An arc runs from the earlier of a pair, so that it makes no cycle.
-        names.sort(key=lambda name: (not network[name].input, network[name].family.is_numeric))
+        names.sort(key=lambda name: (not network[name].input, network[name].is_numeric_leaf))
         widths = [len(network.states(name) or network[name].columns) for name in names]
         if sum(widths) > _MOST_COLUMNS:
             raise BnlatentError(
@@ -145,11 +166,13 @@ class _ArcScores:
         cause, effect = (self._spans[pair.effect].start + column for column in pair.columns)
         return slice(cause, cause + 1), slice(effect, effect + 1)
 
-    def of(self, network: Network, rows: Rows) -> Floats:
+    def of(self, network: BayesNet, rows: Rows) -> Floats:
         """(cause's column, effect's column), in units that make each of order 1."""
         # A node's unobserved twin has the value that its parents alone would lead one to expect.
         twins = {pair.effect: f"{pair.effect}\N{PRIME}" for pair in self.pairs}
-        twinned = Network([*network.declared(), *(_twin(network, *each) for each in twins.items())])
+        twinned = BayesNet(
+            [*network.declared(), *(_twin(network, *each) for each in twins.items())]
+        )
         scores, cases = np.zeros((self._width, self._width)), rows.cases
         batch = max(_BATCH // self._width * len(rows.case_weights) // len(rows), 1)
         for start in range(0, int(cases[-1]) + 1, batch):
@@ -169,7 +192,7 @@ class _ArcScores:
                 values[:, span] = np.insert(np.eye(states), states, np.nan, 0)[rows.codes[name]]
         return values
 
-    def _expected(self, network: Network, rows: Rows, twins: dict[str, str]) -> Floats:
+    def _expected(self, network: BayesNet, rows: Rows, twins: dict[str, str]) -> Floats:
         numbers = {t: rows.numbers[n] * np.nan for n, t in twins.items() if n in rows.numbers}
         extras = {t: rows.extras[n] for n, t in twins.items() if n in rows.extras}
         rows = replace(rows, numbers={**rows.numbers, **numbers}, extras={**rows.extras, **extras})
@@ -186,11 +209,9 @@ class _ArcScores:
         return expected
 
 
-def _twin(network: Network, name: str, twin: str) -> Node:
+def _twin(network: BayesNet, name: str, twin: str) -> Node:
     node = network[name]
-    family: Any = node.family
-    if node.columns != (name,):
-        family = replace(family, measures=tuple(f"{each}\N{PRIME}" for each in node.columns))
+    family = node.family.with_columns_marked(twin.removeprefix(name))
     shared: Any = {
         "same_as": node.same_as or name,
         "table": None,
@@ -218,19 +239,19 @@ def _holm(chances: Floats) -> Floats:
     return adjusted
 
 
-def _names(network: Network, pair: _Pair) -> tuple[str, ...]:
+def _names(network: BayesNet, pair: _Pair) -> tuple[str, ...]:
     if pair.columns is None:
         return pair.cause, pair.effect
     return tuple(network[pair.effect].columns[column] for column in pair.columns)
 
 
-def _remedy(network: Network, pair: _Pair) -> str:
+def _remedy(network: BayesNet, pair: _Pair) -> str:
     cause, effect = network[pair.cause], network[pair.effect]
     if pair.columns:
         return f"give {effect.name} `covariance: full`"
-    if not cause.is_numeric or (cause.input and effect.family.takes_numbers):
+    if not cause.holds_numbers or (cause.input and effect.family.takes_numbers):
         return f"add {cause.name} → {effect.name}"
     if cause.input:
-        how = f"group {cause.name}" if effect.is_numeric else f"make {effect.name} a logit"
+        how = f"group {cause.name}" if effect.holds_numbers else f"make {effect.name} a logit"
         return f"{how}, and add {cause.name} → {effect.name}"
     return f"give {cause.name} and {effect.name} a further hidden parent"

@@ -10,22 +10,22 @@ from bnlatent.data.coding import code, marked
 from bnlatent.data.description import Description, Weights, described, takes_data
 from bnlatent.data.states import match_states
 from bnlatent.factors.components import components
-from bnlatent.families import Categorical
+from bnlatent.families import DEFAULT
 from bnlatent.learning.labels.alignment import aligned
 from bnlatent.learning.labels.symmetry import state_groups
 from bnlatent.learning.model import Model
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.network.node import Block
-from bnlatent.parameters.layout import Layout
-from bnlatent.queries.scoring import impossible_row_error
+from bnlatent.parameters.layout import Layout, theta_of
+from bnlatent.queries.impossible import impossible_row_error
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing
 
 
 @takes_data
 def diff(
-    a: Network,
-    b: Network,
+    a: AnyNetwork,
+    b: AnyNetwork,
     data: pd.DataFrame | None = None,
     weights: Weights = None,
     **description: Any,
@@ -54,8 +54,8 @@ def diff(
     >>> bl.diff(truth, fitted).columns.tolist()
     ['distance', 'parameter', 'a', 'b']
     """
+    a, b = require_network(a), require_network(b)
     for network in (a, b):
-        require_network(network)
         network.require_tables()
     _require_same_structure(a, b)
     given = described(weights=weights, **description)
@@ -64,7 +64,7 @@ def diff(
     a, b = _in_common_form(marked(a, hidden), marked(b, hidden))
     orders = {name: _state_order(a, b, name) for name in a}
     layout = Layout(a.blocks())
-    before = layout.theta_of(a)
+    before = theta_of(a, a.modelled)
     after = np.concatenate([_rearranged(a, b, block, orders).ravel() for block in a.blocks()])
     groups = state_groups(a, layout, hidden)
     after, found = aligned(
@@ -87,11 +87,11 @@ def diff(
     return table
 
 
-def _require_same_structure(a: Network, b: Network) -> None:
+def _require_same_structure(a: BayesNet, b: BayesNet) -> None:
     if lone := sorted(set(a) ^ set(b)):
         raise BnlatentError(f"diff needs the same nodes, but only one has {listing(lone)}.")
     for name in a:
-        ours, theirs = ((set(n.conditions()), n.input, n.is_numeric) for n in (a[name], b[name]))
+        ours, theirs = ((set(n.conditions()), n.input, n.holds_numbers) for n in (a[name], b[name]))
         if ours != theirs:
             raise BnlatentError(
                 f"Node {name!r} has other parents, or is of another kind, in the second network, "
@@ -99,7 +99,7 @@ def _require_same_structure(a: Network, b: Network) -> None:
             )
 
 
-def _in_common_form(a: Network, b: Network) -> tuple[Network, Network]:
+def _in_common_form(a: BayesNet, b: BayesNet) -> tuple[BayesNet, BayesNet]:
     """Without what they know, without ties that they do not share, and with full tables where
     their families or the order of a family's terms differ."""
     unlike = [
@@ -108,19 +108,19 @@ def _in_common_form(a: Network, b: Network) -> tuple[Network, Network]:
         if a[name].family != b[name].family
         or not (a[name].family.rows_are_settings or a.shape(name) == b.shape(name))
     ]
-    for name in (name for name in unlike if a[name].is_numeric):
+    for name in (name for name in unlike if a[name].holds_numbers):
         raise BnlatentError(f"Node {name!r} has another family in the second network. Use compare.")
     keeps_ties = a.ties == b.ties and not unlike
 
-    def plain(network: Network, name: str) -> Any:
+    def plain(network: BayesNet, name: str) -> Any:
         node = replace(network[name] if keeps_ties else network.untied(name), knowledge={})
         tables: Any = {k: network.as_categorical(name, k) for k in node.keys if name in unlike}
-        return replace(node, family=Categorical(), **tables) if tables else node
+        return replace(node, family=DEFAULT, **tables) if tables else node
 
-    return Network(plain(a, name) for name in a), Network(plain(b, name) for name in b)
+    return BayesNet(plain(a, name) for name in a), BayesNet(plain(b, name) for name in b)
 
 
-def _state_order(a: Network, b: Network, name: str) -> Ints:
+def _state_order(a: BayesNet, b: BayesNet, name: str) -> Ints:
     """Where each of a's states is among b's."""
     ours, theirs = a.states(name), b.states(name)
     order = match_states(ours, theirs).astype(np.intp) if ours else np.zeros(0, np.intp)
@@ -134,7 +134,7 @@ def _state_order(a: Network, b: Network, name: str) -> Ints:
     return np.arange(len(ours))
 
 
-def _rearranged(a: Network, b: Network, block: Block, orders: dict[str, Ints]) -> Floats:
+def _rearranged(a: BayesNet, b: BayesNet, block: Block, orders: dict[str, Ints]) -> Floats:
     """b's table with its parents and states in a's order."""
     table = b.values(*block.id)
     if not block.family.rows_are_settings:
@@ -149,14 +149,14 @@ def _rearranged(a: Network, b: Network, block: Block, orders: dict[str, Ints]) -
 def _scale(layout: Layout, before: Floats, after: Floats) -> Floats:
     scale = np.ones(layout.size)
     for key, block in layout.blocks.items():
-        if not block.family.holds_probabilities:
+        if not block.holds_chances:
             spans = np.ptp(np.vstack([layout.table(before, key), layout.table(after, key)]), axis=0)
             layout.table(scale, key)[:] = np.where(spans > 0, spans, 1)
     return scale
 
 
 def _expected_counts(
-    network: Network, layout: Layout, data: pd.DataFrame, description: Description
+    network: BayesNet, layout: Layout, data: pd.DataFrame, description: Description
 ) -> Floats:
     coded, counts = code(network, data, description), np.zeros(layout.size)
     for component in components(network, coded.rows):
@@ -164,7 +164,7 @@ def _expected_counts(
         iterate = model.iterate_at(model.space.given())
         if iterate.log_likelihood == -np.inf:
             raise impossible_row_error(network, coded.rows, coded.labels)
-        counts[layout.positions(model.layout)] = iterate.row_counts
+        counts[layout.positions(model.layout.spans)] = iterate.row_counts
     return counts
 
 
@@ -178,7 +178,7 @@ def _compared(
     figures = {
         "node": np.full(len(old), block.title, object),
         "given": np.array(block.row_names(), object),
-        "distance": changes.sum(axis=1) / 2 if block.family.holds_probabilities else changes.max(1),
+        "distance": block.family.distances(old, new),
         "parameter": np.array(block.family.columns(block.shape), object)[most],
         "a": old[rows, most],
         "b": new[rows, most],

@@ -12,8 +12,8 @@ from bnlatent.assessment.identification import identify_fit
 from bnlatent.assessment.information import Information, Status
 from bnlatent.assessment.sampling_design import units_of
 from bnlatent.factors.components import separate_components
-from bnlatent.learning.result import Fit, require_exact_fit
-from bnlatent.network.network import Network
+from bnlatent.learning.result import FitResult, require_exact_fit
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block, labelled
 from bnlatent.parameters.directions import MOST_DIRECTIONS
 from bnlatent.support.arrays import Floats, Ints
@@ -33,12 +33,12 @@ NOTES = {
 class _Errors:
     """Works out each component's information when it is first needed. It must not hold its fit."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: FitResult) -> None:
         found = separate_components(fit.network, fit.rows)
         self._components = {name: component for component in found for name in component.nodes}
         self._information: dict[str, Information] = {}
 
-    def of(self, fit: Fit, owner: str) -> Information:
+    def of(self, fit: FitResult, owner: str) -> Information:
         component = self._components[owner]
         if component.nodes[0] not in self._information:
             found = Information(fit, component)
@@ -54,7 +54,7 @@ class _Errors:
         return self._information[component.nodes[0]]
 
 
-_KNOWN: "WeakKeyDictionary[Fit, _Errors]" = WeakKeyDictionary()
+_KNOWN: "WeakKeyDictionary[FitResult, _Errors]" = WeakKeyDictionary()
 
 
 class _Figures(NamedTuple):
@@ -65,7 +65,7 @@ class _Figures(NamedTuple):
 
 
 def _figures(
-    fit: Fit, blocks: list[Block], robust: bool | None, cluster: Any, width: float = 0.0
+    fit: FitResult, blocks: list[Block], robust: bool | None, cluster: Any, width: float = 0.0
 ) -> list[_Figures]:
     require_exact_fit(fit, "standard errors")
     if not fit.converged:
@@ -92,7 +92,7 @@ def _figures(
 
 
 def standard_errors(
-    fit: Fit, node: str, initial: bool, robust: bool | None, cluster: Any
+    fit: FitResult, node: str, initial: bool, robust: bool | None, cluster: Any
 ) -> pd.DataFrame:
     network = fit.network
     key = network.table_key(node, initial)
@@ -105,7 +105,11 @@ def standard_errors(
 
 
 def intervals(
-    fit: Fit, node: str | None, level: float, robust: bool | None, cluster: Any
+    fit: FitResult,
+    node: str | None = None,
+    level: float = 0.95,
+    robust: bool | None = None,
+    cluster: Any = None,
 ) -> pd.DataFrame:
     require_level(level)
     blocks, width = blocks_of(fit.network, node), NormalDist().inv_cdf((1 + level) / 2)
@@ -126,40 +130,11 @@ def intervals(
 
 
 def _end(block: Block, errors: Floats, deviate: float, prior: float) -> Floats:
-    counts = block.knowledge.prior
-    has_prior = np.asarray(prior > 0 if counts is None else counts.any(axis=1, keepdims=True))
-    ends = _moved(block, errors, deviate)
-    if block.family.holds_probabilities and has_prior.any():
-        return np.where(has_prior, _beta_end(block, errors, deviate), ends)
-    return ends
-
-
-def _moved(block: Block, errors: Floats, deviate: float) -> Floats:
-    """The estimates moved on the scale of log-odds or logarithms, where they cannot overstep."""
-    table, family, distances = block.table, block.family, deviate * errors
+    table, known = block.table, block.knowledge
     assert table is not None
-    moved, positive = table + distances, family.positive_columns(block.shape)
-    with np.errstate(all="ignore"):
-        if family.holds_probabilities:
-            moved = 1 / (1 + (1 / table - 1) * np.exp(-distances / (table * (1 - table))))
-        else:
-            moved[:, positive] = (table * np.exp(distances / table))[:, positive]
-    return np.asarray(np.clip(np.where(distances == 0, table, moved), *block.knowledge[:2]))
-
-
-def _beta_end(block: Block, errors: Floats, deviate: float) -> Floats:
-    """The quantile of the beta distribution that has each estimate's mean and error.
-
-    A prior pulls a small chance upwards, and log-odds would then leave too little room below it.
-    """
-    from scipy.special import betaincinv
-
-    table = block.table
-    assert table is not None
-    with np.errstate(all="ignore"):
-        cases = table * (1 - table) / errors**2
-        ends = betaincinv(table * cases, (1 - table) * cases, NormalDist().cdf(deviate))
-    return np.asarray(np.clip(np.where(errors == 0, table, ends), *block.knowledge[:2]))
+    has_prior = np.asarray(prior > 0 if known.prior is None else known.prior.any(1, keepdims=True))
+    ends = block.family.interval_end(table, errors, deviate, has_prior)
+    return np.asarray(np.clip(np.where(errors == 0, table, ends), known.lower, known.upper))
 
 
 def require_level(level: float) -> None:
@@ -167,7 +142,7 @@ def require_level(level: float) -> None:
         raise BnlatentError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
 
 
-def blocks_of(network: Network, node: str | None) -> list[Block]:
+def blocks_of(network: BayesNet, node: str | None) -> list[Block]:
     if node is None:
         return network.blocks()
     return [network.block(node, key) for key in network[node].keys]

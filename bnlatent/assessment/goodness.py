@@ -9,16 +9,17 @@ import pandas as pd
 from bnlatent.assessment.identification import generic_network, identify_fit
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.data.rows import Rows
+from bnlatent.families import Domain
 from bnlatent.learning.by_component import fit_rows
 from bnlatent.learning.monitor import Monitor, monitoring
-from bnlatent.learning.result import Fit, require_exact_fit
-from bnlatent.learning.run import FitOptions
-from bnlatent.network.network import Network
+from bnlatent.learning.options import FitOptions
+from bnlatent.learning.result import AnyFit, FitResult, require_exact_fit
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Node
-from bnlatent.queries.sampling import generator
-from bnlatent.queries.scoring import row_log_likelihoods
+from bnlatent.queries.likelihoods import row_log_likelihoods
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import require_whole
+from bnlatent.support.random import generator
 
 _MOST_COLUMNS = 100
 _MOST_LISTED = 100_000
@@ -39,16 +40,37 @@ class Goodness:
     """Each pattern that occurs, with its observed and expected counts and Pearson's residual."""
 
 
-def goodness_of_fit(fit: Fit, *, draws: int = 0, seed: int = 0) -> Goodness:
-    """G² and X² against the full table. With `draws`, the p-value is by parametric bootstrap."""
-    require_exact_fit(fit, "goodness of fit")
+def goodness_of_fit(fit: AnyFit, *, draws: int = 0, seed: int = 0) -> Goodness:
+    """Test a fit against the full table of the observed nodes.
+
+    Parameters
+    ----------
+    fit : Fit
+        An exact fit to rows in memory.
+    draws : int
+        Above 0, the p-value is by a parametric bootstrap of so many data sets.
+    seed : int
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    Goodness
+        With `g_squared`, `x_squared`, `degrees_of_freedom`, `p_value`, `notes` and `patterns`.
+
+    Examples
+    --------
+    >>> fit = bl.fit(bl.example("heart-hidden"), bl.sample(bl.example("heart-truth"), 1000))
+    >>> bl.goodness_of_fit(fit).degrees_of_freedom
+    46
+    """
+    fit = require_exact_fit(fit, "goodness of fit")
     require_whole("draws", draws, 0)
     network = fit.network
     if reason := _why_no_patterns(network):
         return Goodness(notes=[f"G² and X² need a table of patterns, but {reason}."])
     rows, expected = _patterns(network, fit.rows)
     result = Goodness(patterns=_frame(network, rows, expected))
-    if counts := [node.name for node in network.declared() if node.is_numeric]:
+    if counts := [node.name for node in network.declared() if node.holds_numbers]:
         return replace(result, notes=[f"G² and X² are for states, but {counts[0]!r} holds counts."])
     is_complete = all(map(rows.always_seen, rows.codes))
     if not is_complete and math.prod(len(network.states(n)) for n in rows.codes) > _MOST_SATURATED:
@@ -82,13 +104,13 @@ def goodness_of_fit(fit: Fit, *, draws: int = 0, seed: int = 0) -> Goodness:
     return Goodness(*figures, notes, result.patterns)
 
 
-def _why_no_patterns(network: Network) -> str:
+def _why_no_patterns(network: BayesNet) -> str:
     if network.is_dynamic:
         return "the rows are steps of sequences"
     if len(network.columns) - len(network.hidden) > _MOST_COLUMNS:
         return f"there are over {_MOST_COLUMNS} observed nodes"
     for node in network.declared():
-        if node.is_numeric and not node.family.is_whole:
+        if node.holds_numbers and node.domain is Domain.REALS:
             return f"{node.name!r} holds measurements"
     return ""
 
@@ -98,7 +120,7 @@ def _groups(rows: Rows, columns: list[Floats]) -> Floats:
     return frame.groupby(list(frame), sort=False, dropna=False).ngroup().to_numpy()
 
 
-def _patterns(network: Network, rows: Rows) -> tuple[Rows, Floats]:
+def _patterns(network: BayesNet, rows: Rows) -> tuple[Rows, Floats]:
     """The distinct rows, and how often each is expected among those with its inputs and blanks."""
     names = [*rows.codes, *rows.numbers]
     places = _groups(rows, [*map(rows.column, names), *rows.extras.values()])
@@ -109,7 +131,7 @@ def _patterns(network: Network, rows: Rows) -> tuple[Rows, Floats]:
     return rows, np.bincount(kinds, totals)[kinds] * np.exp(row_log_likelihoods(network, rows))
 
 
-def _frame(network: Network, rows: Rows, expected: Floats) -> pd.DataFrame:
+def _frame(network: BayesNet, rows: Rows, expected: Floats) -> pd.DataFrame:
     keys = {
         name: pd.Categorical.from_codes(rows.codes[name], pd.Index(network.states(name)))
         if name in rows.codes
@@ -124,11 +146,11 @@ def _frame(network: Network, rows: Rows, expected: Floats) -> pd.DataFrame:
     return frame.iloc[np.argsort(-rows.weights, kind="stable")]
 
 
-def _g_squared(network: Network, rows: Rows, expected: Floats) -> float:
+def _g_squared(network: BayesNet, rows: Rows, expected: Floats) -> float:
     if all(map(rows.always_seen, rows.codes)):
         return max(2 * float(rows.weights @ np.log(rows.weights / expected)), 0.0)
     names = sorted(rows.codes, key=lambda name: not network[name].input)
-    saturated = Network(
+    saturated = BayesNet(
         Node(
             n,
             network.states(n),
@@ -141,7 +163,7 @@ def _g_squared(network: Network, rows: Rows, expected: Floats) -> float:
     return max(2 * (best - float(rows.weights @ row_log_likelihoods(network, rows))), 0.0)
 
 
-def _freedom(fit: Fit, rows: Rows) -> tuple[int, float]:
+def _freedom(fit: FitResult, rows: Rows) -> tuple[int, float]:
     """The degrees of freedom, and the share of patterns that are expected less than five times."""
     network, found = fit.constrained, identify_fit(fit, cheaply=True)
     parameters = found.effective if found else fit.parameters
@@ -169,7 +191,7 @@ def _freedom(fit: Fit, rows: Rows) -> tuple[int, float]:
     return freedom, float((expected[possible] < 5).mean())
 
 
-def _simulated_p_value(fit: Fit, g_squared: float, draws: int, seed: int) -> float:
+def _simulated_p_value(fit: FitResult, g_squared: float, draws: int, seed: int) -> float:
     with monitoring(shown=True, interruptible=False) as monitor:
         refits = Simulator(fit, 1_000_000, generator(seed)).refits(draws, monitor)
         drawn = [_g_squared(again, *_patterns(again, rows)) for rows, again, _ in refits]

@@ -14,50 +14,58 @@ from bnlatent.data.description import Description
 from bnlatent.data.footers import refuse_last_row
 from bnlatent.data.frames import as_frame
 from bnlatent.data.rows import Rows
+from bnlatent.families import Domain
 from bnlatent.learning.by_component import fit_rows
-from bnlatent.learning.fitting import fit_coded, warn_of_diagnostics
+from bnlatent.learning.fitting import fit_source, warn_of_diagnostics
 from bnlatent.learning.monitor import Monitor, monitoring
-from bnlatent.learning.result import Fit
-from bnlatent.learning.run import FitOptions
+from bnlatent.learning.options import FitOptions
+from bnlatent.learning.result import FitResult
+from bnlatent.learning.search.policy import QUICK
 from bnlatent.learning.zeros import given_zeros, less_those_needed
-from bnlatent.network.network import Network
-from bnlatent.queries.sampling import generator
-from bnlatent.queries.scoring import row_log_likelihoods
+from bnlatent.network.network import BayesNet
+from bnlatent.queries.likelihoods import elbo_of, row_log_likelihoods
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, about, listing, require_whole, warn
+from bnlatent.support.random import generator
 
 FOLD_PRIOR = 0.1
 """Added to each cell's count in a fold's fit, or a value that the fold lacks would score -inf."""
 
 
 def scored(
-    networks: Mapping[str, Network],
+    networks: Mapping[str, BayesNet],
     data: pd.DataFrame,
     description: Description,
     folds: int,
-    seed: int,
-    starts: int | None,
+    options: FitOptions,
 ) -> list[dict[str, Any]]:
-    options = FitOptions(seed, starts, sampling_weights=bool(description.sampling_weights))
-    coded = coded_alike(networks, data, description)
-    scores = []
-    with monitoring(shown=True, interruptible=False) as monitor:
+    coded, scores = coded_alike(networks, data, description), []
+    with monitoring(options.progress, interruptible=False) as monitor:
         for name, each in coded.items():
-            fit = fit_coded(each, options, monitor)
+            fit = fit_source(each, options, monitor)
             warn_of_diagnostics(each)
-            score = {
-                key: getattr(fit, key) for key in ("parameters", "log_likelihood", "aic", "bic")
-            }
-            if folds:
-                score["cv_log_likelihood"] = cross_validated(each.network, fit, folds, monitor)
+            score = {"parameters": fit.parameters, **values_of(fit), "aic": fit.aic, "bic": fit.bic}
+            score |= held_out_value(each.network, fit, folds, monitor)
             scores.append(score | {"converged": fit.converged})
             if fit.collapsed:
                 warn(f"A variance has collapsed in {name!r}, so it has no criteria. See its fit.")
     return scores
 
 
+def values_of(fit: FitResult) -> dict[str, float]:
+    return {"log_likelihood": fit.log_likelihood} | ({} if fit.elbo is None else {"elbo": fit.elbo})
+
+
+def held_out_value(
+    declared: BayesNet, fit: FitResult, folds: int, monitor: Monitor
+) -> dict[str, float]:
+    """As a table's column, or none without folds."""
+    column = "cv_log_likelihood" if fit.options.is_exact else "cv_elbo"
+    return {column: _cross_validated(declared, fit, folds, monitor)} if folds else {}
+
+
 def coded_alike(
-    networks: Mapping[str, Network], data: pd.DataFrame, description: Description
+    networks: Mapping[str, BayesNet], data: pd.DataFrame, description: Description
 ) -> dict[str, Coded]:
     """The data coded for each of some networks whose likelihoods can be compared."""
     frame, networks = as_frame(data), marked_where_present(networks, description)
@@ -72,11 +80,11 @@ def coded_alike(
     return coded
 
 
-def _modelled(network: Network) -> set[str]:
+def _modelled(network: BayesNet) -> set[str]:
     """A density and a probability of the same column do not compare, so each is named for it."""
     nodes = (node for node in network.declared() if not node.hidden and not node.input)
     return {
-        column + " as a measurement" * (node.is_numeric and not node.family.is_whole)
+        column + " as a measurement" * (node.holds_numbers and node.domain is Domain.REALS)
         for node in nodes
         for column in node.columns
     }
@@ -92,7 +100,7 @@ def _require_same_columns(columns: Mapping[str, set[str]]) -> None:
             )
 
 
-def cross_validated(declared: Network, fit: Fit, folds: int, monitor: Monitor) -> float:
+def _cross_validated(declared: BayesNet, fit: FitResult, folds: int, monitor: Monitor) -> float:
     """The total log-likelihood of all rows, each under a fit that did not see it.
 
     Sequences are held out whole, so a single one gives NaN.
@@ -102,7 +110,7 @@ def cross_validated(declared: Network, fit: Fit, folds: int, monitor: Monitor) -
         return math.nan
     network, rows, options = declared.with_held_zeros(fit.held_zeros), fit.rows, fit.options
     unit = min(1.0, float(rows.weights.mean()))
-    options = replace(options, prior=options.prior or FOLD_PRIOR * unit, thorough=False)
+    options = replace(options, prior=options.prior or FOLD_PRIOR * unit)
     weights = rows.case_weights
     if weights.sum() < 2 * unit:
         return math.nan
@@ -112,14 +120,16 @@ def cross_validated(declared: Network, fit: Fit, folds: int, monitor: Monitor) -
             return math.nan
         if not held_out.any():
             return 0.0
-        fitted = fit_rows(network, rows.reweighted(weights - held_out), options, monitor).network
-        return _total(fitted, rows.reweighted(held_out))
+        fitted = fit_rows(
+            network, rows.reweighted(weights - held_out), options, monitor, QUICK
+        ).network
+        return _total(fitted, rows.reweighted(held_out), options.is_exact)
 
     return sum(map(score, fold_weights(rows, folds, generator(options.seed))))
 
 
 def held_out_by_size(
-    networks: Mapping[str, Network],
+    networks: Mapping[str, BayesNet],
     data: pd.DataFrame,
     sizes: Iterable[int] | None,
     repeats: int,
@@ -142,19 +152,21 @@ def held_out_by_size(
     zeros = {
         n: less_those_needed(c.network, c.rows, given_zeros(c.network, 0)) for n, c in coded.items()
     }
-    options = FitOptions(seed, prior=FOLD_PRIOR, thorough=False)
+    options = FitOptions(FOLD_PRIOR, seed)
     with monitoring(shown=True, interruptible=False) as monitor:
         for size, _ in itertools.product(sizes, range(repeats)):
             taken = rng.multivariate_hypergeometric(copies, size) * rest / np.maximum(copies, 1)
             for name, each in coded.items():
                 training = each.rows.reweighted(taken * size / taken.sum())
                 held = each.network.with_held_zeros(zeros[name])
-                fitted = fit_rows(held, training, options, monitor).network
+                fitted = fit_rows(held, training, options, monitor, QUICK).network
                 totals[name][size] += _total(fitted, each.rows.reweighted(held_out))
     return pd.DataFrame(totals) / repeats / float(held_out.sum())
 
 
-def _total(network: Network, rows: Rows) -> float:
+def _total(network: BayesNet, rows: Rows, is_exact: bool = True) -> float:
+    if not is_exact:
+        return elbo_of(network, rows)
     return float(rows.weights @ row_log_likelihoods(network, rows))
 
 

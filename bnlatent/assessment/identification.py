@@ -5,7 +5,6 @@ batches of varied rows span it. So no joint table is listed. The rank is taken a
 where it is the largest that it ever is, and it adds up over the components of the network.
 """
 
-import itertools
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,28 +16,31 @@ import pandas as pd
 from bnlatent.data.rows import Rows
 from bnlatent.engine.exact.inference import ExactInference
 from bnlatent.factors.components import Component, separate_components
-from bnlatent.factors.graph import FactorGraph
-from bnlatent.families import Categorical
-from bnlatent.learning.result import Fit
+from bnlatent.factors.questions import Subject
+from bnlatent.families import DEFAULT
+from bnlatent.learning.model import Model
+from bnlatent.learning.result import FitResult
 from bnlatent.network.counting import count, count_node
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.network.node import Block, BlockId
 from bnlatent.parameters.directions import MOST_DIRECTIONS, Directions
-from bnlatent.queries.sampling import drawn_values, generator, input_values
+from bnlatent.queries.sampling import drawn_values, input_values
 from bnlatent.support.arrays import BLANK, Bools, Floats
 from bnlatent.support.errors import BnlatentError, listing, plural, require_whole
+from bnlatent.support.random import generator
 
 STEPS = 16
+"""Of the sequences that are drawn. A chain of k states shows all it can within about 2k steps."""
 
-_CASES_PER_BATCH = 20
-_SPARE_BATCHES = 30
-_TRIALS = 20.0
+_CASES_PER_BATCH = 20  # so that a batch's gradient touches most rows of most tables
+_SPARE_BATCHES = 30  # beyond one for each parameter, which keeps the rank well conditioned
+_TRIALS = 20.0  # of a binomial, enough for ten classes
 _ROUNDING = 1e-12  # of the largest singular value
 _ATTEMPTS = 2
-_INVOLVED = 1e-5
-_MOST_KINDS, _MOST_DESIGN_ROWS = 32, 200_000
-_MOST_WORK = 2e11
-_CHEAP_PARAMETERS, _CHEAP_NODES, _CHEAP_WORK = 300, 400, 1e8
+_INVOLVED = 1e-5  # how far a flat direction of length 1 must move a cell; rounding moves it less
+_MOST_KINDS, _MOST_DESIGN_ROWS = 32, 200_000  # beyond these, looking for gaps costs a fit's time
+_MOST_WORK = 2e11  # about two minutes
+_CHEAP_PARAMETERS, _CHEAP_NODES, _CHEAP_WORK = 300, 400, 1e8  # under a second, for a summary
 
 
 @dataclass(frozen=True)
@@ -68,21 +70,38 @@ class Identification:
         )
 
 
-def identify(network: Network, *, steps: int = STEPS, seed: int = 0) -> Identification:
-    """The effective number of parameters, where all but the hidden nodes are observed.
+def identify(network: AnyNetwork, *, steps: int = STEPS, seed: int = 0) -> Identification:
+    """Find how many of a network's parameters data can determine.
 
-    steps: the length of the sequences, for a network that has `previous`.
+    Parameters
+    ----------
+    network : Network
+        All but its hidden nodes are taken to be observed. Its tables do not matter.
+    steps : int
+        The length of the sequences, for a network that has `previous`.
+    seed : int
+        Of the random tables at which the check is made.
+
+    Returns
+    -------
+    Identification
+        With `standard`, `effective`, `identified` and `undetermined`.
+
+    Examples
+    --------
+    >>> bl.identify(bl.example("heart-hidden"))
+    The model is identified: data can determine its 17 parameters.
     """
-    require_network(network)
+    network = require_network(network)
     require_whole("steps", steps, 1)
     return _identify(network, steps, seed, _MOST_WORK)
 
 
-_FOUND: "WeakKeyDictionary[Fit, dict[float, Identification | None]]" = WeakKeyDictionary()
+_FOUND: "WeakKeyDictionary[FitResult, dict[float, Identification | None]]" = WeakKeyDictionary()
 """By the work allowed. A summary, errors, a test of fit and a report all ask for it."""
 
 
-def identify_fit(fit: Fit, cheaply: bool) -> Identification | None:
+def identify_fit(fit: FitResult, cheaply: bool) -> Identification | None:
     """None where the check would take too long."""
     network, rows = fit.constrained, fit.rows
     if fit.elbo is not None:
@@ -110,7 +129,7 @@ def _less_idle(found: Identification, idle: int, lacks_them: bool) -> Identifica
     return replace(found, standard=standard, effective=effective)
 
 
-def _design(fit: Fit) -> Rows | None:
+def _design(fit: FitResult) -> Rows | None:
     """A row of each kind, if the data has a few kinds of inputs and blanks that leave a gap."""
     network, rows = fit.network, fit.rows
     is_large = fit.parameters > _CHEAP_PARAMETERS or len(rows) > _MOST_DESIGN_ROWS
@@ -130,7 +149,7 @@ def _design(fit: Fit) -> Rows | None:
 
 
 def _identify(
-    network: Network, steps: int, seed: int, most_work: float, design: Rows | None = None
+    network: BayesNet, steps: int, seed: int, most_work: float, design: Rows | None = None
 ) -> Identification:
     standard, rng = count(network).total, generator(seed)
     # A fixed zero can leave a row of any table out of reach.
@@ -173,7 +192,7 @@ def _first(pair: tuple[int, Any]) -> int:
     return pair[0]
 
 
-def _parameters(network: Network, component: Component) -> int:
+def _parameters(network: BayesNet, component: Component) -> int:
     return sum(count_node(network, name).parameters for name in component.nodes)
 
 
@@ -181,21 +200,18 @@ def _batches(parameters: int) -> int:
     return parameters + parameters // 4 + _SPARE_BATCHES
 
 
-def generic_network(network: Network, rng: np.random.Generator) -> Network:
+def generic_network(network: BayesNet, rng: np.random.Generator) -> BayesNet:
     """With random tables that keep the fixed cells. Mere bounds leave the rank as it is."""
 
     def table(block: Block) -> Floats:
         values, known = block.family.generic(block.shape, rng), block.knowledge
-        if block.family.holds_probabilities:
-            rest = 1 - (known.lower * ~known.free).sum(axis=1, keepdims=True)
-            values *= rest / np.maximum((values * known.free).sum(axis=1, keepdims=True), 1e-300)
-        return np.where(known.free, values, known.lower)
+        return block.family.around_fixed(values, ~known.free, np.where(known.free, 0, known.lower))
 
     return network.with_tables({block.id: table(block) for block in network.blocks()})
 
 
 def _varied_rows(
-    network: Network, batches: int, steps: int, design: Rows | None, rng: np.random.Generator
+    network: BayesNet, batches: int, steps: int, design: Rows | None, rng: np.random.Generator
 ) -> Rows:
     """Possible rows, drawn so evenly that every row of every table is met."""
     changes: dict[str, dict[str, Any]] = {}
@@ -212,7 +228,7 @@ def _varied_rows(
                 "knowledge": {},
                 "held_zeros": {},
             }
-            coin = {"family": Categorical(), "table": np.full((1, states), 1 / states)}
+            coin = {"family": DEFAULT, "table": np.full((1, states), 1 / states)}
             changes |= {name: {**free, **coin, "initial": None} for name in block.members}
     steps = steps if network.is_dynamic else 1
     size = batches * _CASES_PER_BATCH * steps
@@ -223,28 +239,35 @@ def _varied_rows(
     inputs |= {name: codes for name, codes in given.items() if name in inputs}
     values = drawn_values(network.changed(changes), size, inputs, extras, first, rng)
     values |= {name: np.where(codes == BLANK, BLANK, values[name]) for name, codes in given.items()}
-    codes = {n: values[n] for n in network if not network[n].hidden and not network[n].is_numeric}
-    numbers = {name: values[name] for name in network if network[name].is_numeric}
+    codes = {
+        n: values[n] for n in network if not network[n].hidden and not network[n].holds_numbers
+    }
+    numbers = {name: values[name] for name in network if network[name].holds_numbers}
     return Rows(np.ones(size), codes, numbers, extras, first)
 
 
 def _deficiency(
-    network: Network, rows: Rows, component: Component, batches: int, most_work: float
+    network: BayesNet, rows: Rows, component: Component, batches: int, most_work: float
 ) -> tuple[int, dict[BlockId, Bools]]:
     """How many directions leave the distribution as it is, and the cells that they move."""
     length = _CASES_PER_BATCH * len(rows) // len(rows.case_weights)
     own = rows.only(component.involved(network)).take(slice(batches * length))
-    engine = ExactInference(FactorGraph(network, own, component.nodes))
+    engine = ExactInference(Subject(network, own, component.nodes))
     if engine.work > most_work:
         raise BnlatentError(
             "Identification needs exact inference, which is too slow around "
             f"{listing(component.hidden)}."
         )
-    layout, theta = engine.layout, engine.layout.theta_of(network)
-    movable = np.concatenate([block.knowledge.free.ravel() for block in layout.blocks.values()])
-    directions = Directions(layout, theta, movable)
-    spans = itertools.starmap(slice, itertools.pairwise(range(0, len(own) + 1, length)))
-    jacobian = np.array([directions.slopes(theta, engine.expect_in(theta, span)) for span in spans])
+    model = Model(network, engine, engine.graph, prior=0.0)
+    layout, space, theta = model.layout, model.space, model.space.given()
+    directions = Directions(space, theta, space.free)
+
+    def slopes(batch: int) -> Floats:
+        found = engine.expect_in(theta, slice(batch * length, (batch + 1) * length))
+        statistics = space.statistics(found.counts, found.statistics)
+        return directions.along(space.gradient(theta, statistics, with_prior=False))
+
+    jacobian = np.array([slopes(batch) for batch in range(len(own) // length)])
     # A column that is zero but for rounding must not be scaled up.
     jacobian /= np.maximum(np.linalg.norm(jacobian, axis=0), math.sqrt(batches))
     _, sizes, axes = np.linalg.svd(jacobian, full_matrices=False)

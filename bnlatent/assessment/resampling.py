@@ -1,6 +1,8 @@
 """The bootstrap: the network fitted again to many resamples of its data."""
 
-from collections.abc import Callable, Iterator, Mapping
+import itertools
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,31 +14,34 @@ from bnlatent.assessment.identification import identify_fit
 from bnlatent.assessment.information import Status
 from bnlatent.assessment.sampling_design import Units, units_of
 from bnlatent.assessment.simulation import Simulator
-from bnlatent.data.rows import Rows
-from bnlatent.learning.monitor import monitoring
-from bnlatent.learning.refitting import refitted
-from bnlatent.learning.result import Fit, require_exact_fit
-from bnlatent.network.network import Network
+from bnlatent.learning.monitor import Monitor, monitoring
+from bnlatent.learning.options import FitOptions
+from bnlatent.learning.refitting import Refitter, refit_options
+from bnlatent.learning.result import FitResult, require_exact_fit
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block, BlockId, labelled
 from bnlatent.queries.questions import query
-from bnlatent.queries.sampling import generator
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import BnlatentError, listing, require_whole, warn
+from bnlatent.support.findings import Kind
+from bnlatent.support.random import generator
 
-_FEWEST_SEQUENCES = 20
+_FEWEST_SEQUENCES = 20  # resamples of fewer give intervals that are plainly too short
 _STILL = 1e-9  # of a value: rounding, and no spread
 _STILL_NOTE = "the same in all draws: fixed, or at a bound"
 
 
 @dataclass(frozen=True, eq=False)
-class Bootstrap:
-    network: Network
+class Resamples:
+    network: BayesNet
     """As fitted to the data itself."""
-    networks: list[Network]
+    networks: list[BayesNet]
     """One for each draw, with its hidden states named like those of `network`."""
 
     undetermined: Mapping[BlockId, Bools] = field(default_factory=dict, repr=False)
     """The cells in which other values fit exactly as well, so that draws say nothing of them."""
+    separated: Sequence[str] = field(default=(), repr=False)
+    """The nodes whose coefficients have no finite estimate."""
 
     def _tables(self, block: Block) -> Floats:
         return np.array([each.values(*block.id) for each in self.networks])
@@ -59,12 +64,12 @@ class Bootstrap:
             }
         )
 
-    def interval(self, statistic: Callable[[Network], Any], level: float = 0.95) -> pd.DataFrame:
+    def interval(self, statistic: Callable[[BayesNet], Any], level: float = 0.95) -> pd.DataFrame:
         """The same for any function of a network that gives a number, a Series or a frame."""
         return self._interval(statistic, level, is_undetermined=bool(self.undetermined))
 
     def _interval(
-        self, statistic: Callable[[Network], Any], level: float, is_undetermined: bool
+        self, statistic: Callable[[BayesNet], Any], level: float, is_undetermined: bool
     ) -> pd.DataFrame:
         estimate = _as_series(statistic(self.network))
         draws = [_as_series(statistic(each)).reindex(estimate.index) for each in self.networks]
@@ -77,7 +82,7 @@ class Bootstrap:
         """The same for `bl.query`, such as a predictive value."""
         query(self.network, node, evidence)
 
-        def answer(network: Network) -> Any:
+        def answer(network: BayesNet) -> Any:
             try:
                 return query(network, node, evidence)
             except BnlatentError:  # the evidence is impossible in this draw
@@ -85,11 +90,8 @@ class Bootstrap:
 
         # All the fits that are equally good agree on what can be observed.
         around = {name for owner, _ in self.undetermined for name in self.network[owner].around}
-        unknown = around.intersection(self.network.hidden)
+        unknown = around.intersection(self.network.hidden).union(self.separated)
         return self._interval(answer, level, not unknown.isdisjoint([node, *(evidence or ())]))
-
-    def __repr__(self) -> str:
-        return f"<Bootstrap: {len(self.networks):,} draws>"
 
 
 def _as_series(value: Any) -> "pd.Series[float]":
@@ -128,49 +130,69 @@ def _spread(draws: Floats, estimate: Any, level: float, is_undetermined: Any) ->
     return figures | {"note": notes.astype(object)}
 
 
-def bootstrap(
-    fit: Fit, draws: int = 200, *, seed: int = 0, robust: bool | None = None, cluster: Any = None
-) -> Bootstrap:
-    """Resample rows, sequences or clusters. `robust` and `cluster` are as for standard errors.
-
-    Fewer than 20 sequences are too few to resample, so new ones are drawn from the fit.
-    """
+def resample(
+    fit: FitResult, draws: int, robust: bool | None, cluster: Any, options: Mapping[str, Any]
+) -> Resamples:
     require_exact_fit(fit, "a bootstrap")
     require_whole("draws", draws, 2)
+    own, unknown = refit_options(fit.options, fit.rows).taking(options)
+    if unknown:
+        raise BnlatentError(f"bootstrap takes no {listing(map(repr, unknown))}. See its options.")
+    if not own.is_exact:
+        raise BnlatentError("Exact inference is needed for a bootstrap. Leave method out.")
+    undetermined, rng = _undetermined(fit), generator(own.seed)
+    with monitoring(own.progress, interruptible=False) as monitor:
+        refits = _refits(fit, units_of(fit, robust, cluster), own, rng, monitor)
+        networks = [each.with_held_zeros({}) for each, _ in itertools.islice(refits, draws)]
+    return Resamples(fit.network, networks, undetermined, _separated(fit))
+
+
+def _separated(fit: FitResult) -> list[str]:
+    return [each.node for each in fit.findings if each.kind is Kind.SEPARATION and each.node]
+
+
+def _undetermined(fit: FitResult) -> dict[BlockId, Bools]:
     found = None if fit.has_prior else identify_fit(fit, cheaply=True)
-    undetermined = found.cells if found else {}
-    if found and undetermined:
+    cells = dict(found.cells) if found else {}
+    if found and cells:
         warn(
             f"The model is not identified, so {listing(found.undetermined)}, and what is worked "
             "out from them, get no intervals. Fix some cells, or give them a prior."
         )
-    rng = generator(seed)
-    samples = _resamples(fit, units_of(fit, robust, cluster), rng)
-    with monitoring(shown=True, interruptible=False) as monitor:
-        fits = [
-            refitted(fit.constrained, next(samples), fit.options.prior, monitor, rng)
-            for _ in range(draws)
-        ]
-    return Bootstrap(
-        fit.network, [network.with_held_zeros({}) for network, _ in fits], undetermined
-    )
+    if separated := _separated(fit):
+        warn(
+            f"The coefficients of {listing(separated)} are separated in every resample too, so "
+            "they get no intervals. Give the node a prior."
+        )
+    return cells | {block.id: block.knowledge.free for block in fit.network.blocks(separated)}
 
 
-def _resamples(fit: Fit, units: Units | None, rng: np.random.Generator) -> Iterator[Rows]:
-    rows = fit.rows
+def _refits(
+    fit: FitResult,
+    units: Units | None,
+    options: FitOptions,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> Iterator[tuple[BayesNet, float]]:
+    network, rows = fit.constrained, fit.rows
     if units is not None and (units.copies == 1).all():
-        count = len(units.copies)
-        owners = units.of_rows if rows.first is None else units.of_rows[rows.first]
+        count, refitter = len(units.copies), Refitter(network, rows, options)
         while True:  # one unit fewer makes the variance unbiased (Rao and Wu, 1988)
             times = np.bincount(rng.integers(count, size=count - 1), minlength=count)
-            yield rows.reweighted(rows.case_weights * times[owners] * count / (count - 1))
+            weights = rows.weights * times[units.of_rows] * count / (count - 1)
+            yield refitter.refitted(monitor, weights, rng)
     cases = rows.case_weights.sum()
     if units is None and rows.first is not None and cases < _FEWEST_SEQUENCES:
-        simulator = Simulator(fit, 2**62, rng)
+        simulator = Simulator(fit, sys.maxsize, rng)
         while True:
-            yield simulator.draw()
+            yield Refitter(network, simulator.draw(), options).refitted(monitor, rng=rng)
     if cases < 2:
         raise BnlatentError("The weights add up to too few cases to resample.")
-    rows = rows.merged()[0]
+    rows, _ = rows.merged()
+    refitter, weights, cases_of_rows = (
+        Refitter(network, rows, options),
+        rows.case_weights,
+        rows.cases,
+    )
     while True:  # smooth weights, unlike whole ones, never lose a rare pattern (Rubin, 1981)
-        yield rows.reweighted(rng.standard_gamma(rows.case_weights))
+        yield refitter.refitted(monitor, rng.standard_gamma(weights)[cases_of_rows], rng)

@@ -9,7 +9,7 @@ from bnlatent.data.columns import Columns
 from bnlatent.data.frames import cell_error
 from bnlatent.data.ids import ids_of
 from bnlatent.data.weights import given_by_row
-from bnlatent.learning.result import Fit
+from bnlatent.learning.result import FitResult
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError, require_flag
 
@@ -23,10 +23,10 @@ class Units(NamedTuple):
     """For each unit, how many independent ones it stands for."""
 
 
-def units_of(fit: Fit, robust: bool | None, cluster: Any) -> Units | None:
+def units_of(fit: FitResult, robust: bool | None, cluster: Any) -> Units | None:
     """None where errors come from the model alone."""
     require_flag("robust", False if robust is None else robust)
-    rows, is_survey = fit.rows, fit.options.sampling_weights
+    rows, is_survey = fit.rows, fit.sampling_weights
     if cluster is not None:
         numbers = _clusters(fit, cluster)
         units = Units(numbers, np.ones(numbers.max() + 1))
@@ -41,7 +41,7 @@ def units_of(fit: Fit, robust: bool | None, cluster: Any) -> Units | None:
     return units
 
 
-def _clusters(fit: Fit, cluster: Any) -> Ints:
+def _clusters(fit: FitResult, cluster: Any) -> Ints:
     assert fit.source is not None
     frame, positions, _ = fit.source
     if isinstance(cluster, str):

@@ -7,9 +7,9 @@ import numpy as np
 
 from bnlatent.data.rows import Rows
 from bnlatent.learning.monitor import Monitor
-from bnlatent.learning.refitting import refitted
-from bnlatent.learning.result import Fit
-from bnlatent.network.network import Network
+from bnlatent.learning.refitting import Refitter, refit_options
+from bnlatent.learning.result import FitResult
+from bnlatent.network.network import BayesNet
 from bnlatent.queries.sampling import drawn_values
 from bnlatent.support.arrays import BLANK, Ints
 
@@ -17,7 +17,7 @@ from bnlatent.support.arrays import BLANK, Ints
 class Simulator:
     """It draws at most `most` rows, which is enough for statistics that have settled by then."""
 
-    def __init__(self, fit: Fit, most: int, rng: np.random.Generator) -> None:
+    def __init__(self, fit: FitResult, most: int, rng: np.random.Generator) -> None:
         rows, self._fit, self._rng = fit.rows, fit, rng
         lengths, weights = np.bincount(rows.cases), rows.case_weights
         are_counts = fit.counts_cases
@@ -46,11 +46,12 @@ class Simulator:
         numbers = {n: np.where(np.isnan(old), old, values[n]) for n, old in like.numbers.items()}
         return replace(like, codes=codes, numbers=numbers)
 
-    def refits(self, draws: int, monitor: Monitor) -> Iterator[tuple[Rows, Network, float]]:
+    def refits(self, draws: int, monitor: Monitor) -> Iterator[tuple[Rows, BayesNet, float]]:
         """Each draw's rows, the network fitted to them again, and its log-likelihood."""
         for _ in range(draws):
             rows = self.draw().merged()[0]
-            yield rows, *refitted(self._fit.constrained, rows, self._fit.options.prior, monitor)
+            options = refit_options(self._fit.options, rows)
+            yield rows, *Refitter(self._fit.constrained, rows, options).refitted(monitor)
 
 
 def _ranges(stops: Ints, lengths: Ints) -> Ints:

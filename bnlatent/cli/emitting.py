@@ -12,11 +12,12 @@ import bnlatent as bl
 from bnlatent.cli import streams
 from bnlatent.support.errors import BnlatentError
 from bnlatent.support.files import require_writable, suffix_of
+from bnlatent.support.handles import opened
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bnlatent.network.network import Network
+    from bnlatent.network.network import BayesNet
 
 
 def check_output(path: str | None, *sources: str) -> None:
@@ -44,13 +45,13 @@ def check_folder_output(folder: str, names: Iterable[str], *sources: str) -> Non
         require_writable(folder)
 
 
-def save_network(network: "Network", path: str, source: str) -> None:
+def save_network(network: "BayesNet", path: str, source: str) -> None:
     """A GeNIe file that is written back keeps its names, comments and layout."""
     like = None
     if suffix_of(path) == suffix_of(source) == ".xdsl":
         from bnlatent.formats.genie_updating import difference
 
-        like = None if difference(network, bl.load(source)) else source
+        like = None if difference(network, opened(bl.load(source))) else source
     bl.save(network, path, like)
 
 

@@ -10,21 +10,41 @@ import bnlatent as bl
 from bnlatent.cli import common, emitting, reading
 from bnlatent.engine.methods import METHODS
 from bnlatent.support.errors import BnlatentError, about
+from bnlatent.support.handles import opened
 
 if TYPE_CHECKING:
-    from bnlatent.learning.result import Fit
-    from bnlatent.network.network import Network
+    from bnlatent.learning.result import FitResult
+    from bnlatent.network.network import BayesNet
 
-Fitter: TypeAlias = "Callable[..., Fit]"
+Fitter: TypeAlias = "Callable[..., FitResult]"
 
-_INTERRUPTED = 130
-_SETTINGS = (*("prior", "seed", "starts", "max_iter", "tol", "accelerate", "method", "checkpoint"),)
+_INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 
-prior = click.option("--prior", default=0.0, help="A pseudo-count for every cell.")
 method = click.option(
     "--method", type=click.Choice(METHODS), default="exact", help="For very large posteriors."
 )
+_FIT_OPTIONS = {
+    "prior": click.option("--prior", type=float, help="A pseudo-count for every cell."),
+    "seed": common.seed,
+    "starts": common.starts,
+    "max_iter": click.option("--max-iter", type=int, help="The most iterations of one run."),
+    "tol": click.option(
+        "--tol", type=float, help="Converge when less than this is to be gained for each row."
+    ),
+    "accelerate": click.option(
+        "--accelerate/--no-accelerate", default=True, help="Or textbook EM."
+    ),
+    "method": method,
+}
+_SETTINGS = (*_FIT_OPTIONS, "checkpoint")
+
+fit_options = common.options(*_FIT_OPTIONS.values())
 cluster = click.option("--cluster", metavar="COLUMN", help="Groups rows sampled together.")
+
+
+def stated(values: dict[str, Any]) -> dict[str, Any]:
+    """Without the options that were left out, whose defaults are the library's."""
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def fitter(command: Any) -> Any:
@@ -37,43 +57,39 @@ def fitter(command: Any) -> Any:
         reader: reading.Reader,
         **others: Any,
     ) -> Any:
-        settings = {key: value for key in _SETTINGS if (value := others.pop(key)) is not None}
+        settings = stated({key: others.pop(key) for key in _SETTINGS})
 
-        def fit_to(network: "Network", path: str) -> "Fit":
+        def fit_to(network: "BayesNet", path: str) -> "FitResult":
             from bnlatent.data.coding import marked
+            from bnlatent.network.resizing import with_state_count
 
             description = reader.keywords(network)
             for name, _, count in (text.rpartition("=") for text in states):
                 if not name or not count.isdecimal():
                     raise BnlatentError("Write --states as NODE=NUMBER, such as class=3.")
-                network = marked(network, description["hidden"]).with_states(name, int(count))
+                network = with_state_count(marked(network, description["hidden"]), name, int(count))
             network = network if confidence is None else network.with_confidence(confidence)
             source = click.get_current_context().params["source"]
             emitting.check_output(settings.get("checkpoint"), source, path)
             cells = reader.read_lazily(path, network)
             with about(path):
-                return bl.fit(network, cells, **description, **settings)
+                return opened(bl.fit(bl.Network(network), cells, **description, **settings))
 
         return command(fit_to=fit_to, **others)
 
-    tol = "Converge when less than this is to be gained for each row."
     return common.options(
         reading.data_options,
         click.option("--states", metavar="NODE=NUMBER", multiple=True, help="Of a hidden node."),
-        *(prior, common.seed, common.starts),
+        fit_options,
         click.option(
             "--confidence", type=float, help="The tables are a prior of so many cases a row."
         ),
-        click.option("--max-iter", type=int, help="The most iterations of one run."),
-        click.option("--tol", type=float, help=tol),
-        click.option("--accelerate/--no-accelerate", default=True, help="Or textbook EM."),
         click.option("--checkpoint", metavar="FILE", help="Keep the best so far here; resume it."),
-        method,
         common.scheduler,
     )(with_fitter)
 
 
-def exit_if_interrupted(result: "Fit") -> None:
+def exit_if_interrupted(result: "FitResult") -> None:
     if result.interrupted:
         raise SystemExit(_INTERRUPTED)
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import bnlatent as bl
 from bnlatent.cli.reading import Reader
+from bnlatent.support.handles import opened
 
 if TYPE_CHECKING:
-    from bnlatent.network.network import Network
+    from bnlatent.network.network import BayesNet
 
 
 def is_example(argument: str) -> bool:
@@ -16,11 +17,11 @@ def is_example(argument: str) -> bool:
     return not path.is_file() and not path.suffix and path.name == argument
 
 
-def network_from(argument: str, encoding: str = "utf-8") -> "Network":
-    return bl.example(argument) if is_example(argument) else bl.load(argument, encoding)
+def network_from(argument: str, encoding: str = "utf-8") -> "BayesNet":
+    return opened(bl.example(argument) if is_example(argument) else bl.load(argument, encoding))
 
 
-def labelled_networks(arguments: Iterable[str], reader: Reader) -> "dict[str, Network]":
+def labelled_networks(arguments: Iterable[str], reader: Reader) -> "dict[str, BayesNet]":
     """Networks under their files' names. A node is hidden or observed in those that have it."""
     paths = list(arguments)
     stems = [Path(path.removesuffix(".gz")).stem for path in paths]

@@ -14,7 +14,7 @@ from bnlatent.support.errors import BnlatentError, about
 
 if TYPE_CHECKING:
     from bnlatent.data.description import Description
-    from bnlatent.network.network import Network
+    from bnlatent.network.network import BayesNet
 
 
 def _missing(flag: str) -> Callable[[Any], Any]:
@@ -72,7 +72,7 @@ class Reader:
     step: str | None = None
     day_first: bool | None = None
 
-    def keywords(self, *networks: "Network") -> dict[str, Any]:
+    def keywords(self, *networks: "BayesNet") -> dict[str, Any]:
         """The same for a function of the Python interface."""
         if self.sequence and self.one_sequence:
             raise BnlatentError("Give --sequence or --one-sequence, not both.")
@@ -90,23 +90,23 @@ class Reader:
             "day_first": self.day_first,
         }
 
-    def description(self, *networks: "Network") -> "Description":
+    def description(self, *networks: "BayesNet") -> "Description":
         from bnlatent.data.description import described
 
         return described(**self.keywords(*networks))
 
-    def marked(self, network: "Network") -> "Network":
+    def marked(self, network: "BayesNet") -> "BayesNet":
         from bnlatent.data.coding import marked
 
         return marked(network, node_names(self.hide, network), node_names(self.observe, network))
 
-    def read(self, path: str, network: "Network", verbatim: bool = False) -> Any:
+    def read(self, path: str, network: "BayesNet", verbatim: bool = False) -> Any:
         from bnlatent.data.files import read_cells
 
         description = self.description(network)
         return read_cells(path, network, description, self.encoding, self.sheet, verbatim)
 
-    def read_lazily(self, path: str, network: "Network") -> Any:
+    def read_lazily(self, path: str, network: "BayesNet") -> Any:
         """A folder as a Dask DataFrame, and a file as usual."""
         from bnlatent.data.files import read_folder
 
@@ -116,7 +116,7 @@ class Reader:
             raise BnlatentError(f"--scheduler needs a folder of Parquet files, not {path}.")
         return self.read(path, network)
 
-    def with_states_from(self, path: str | None, network: "Network") -> "Network":
+    def with_states_from(self, path: str | None, network: "BayesNet") -> "BayesNet":
         """`network` is marked already."""
         if path is None:
             return network
@@ -130,7 +130,7 @@ class Reader:
             return code_cells(network, cells, description).network
 
 
-def node_names(given: Iterable[str], *networks: "Network") -> list[str]:
+def node_names(given: Iterable[str], *networks: "BayesNet") -> list[str]:
     """An option may be repeated, or hold names with commas between them."""
     return [
         name

@@ -18,7 +18,7 @@ from bnlatent.data.sequences import Steps, steps_of
 from bnlatent.data.spellings import FEW_STATES, is_blank_word
 from bnlatent.data.states import UNKNOWN, match_values
 from bnlatent.data.values import Distinct
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Node
 from bnlatent.support.arrays import BLANK, Ints
 from bnlatent.support.errors import BnlatentError, listing, warn
@@ -30,7 +30,7 @@ _THREADED_ROWS = 20_000  # below this, starting a thread costs more than coding 
 
 @dataclass(frozen=True)
 class Coded:
-    network: Network
+    network: BayesNet
     """With every node's states, and with the nodes that are hidden in this data marked so."""
     rows: Rows
     columns: Columns
@@ -55,20 +55,21 @@ class Coded:
         return self.columns.frame.index
 
 
-def marked(network: Network, hidden: Names = (), observed: Names = ()) -> Network:
+def marked(network: BayesNet, hidden: Names = (), observed: Names = ()) -> BayesNet:
     """The network with some nodes marked hidden and some not."""
-    require_network(network)
     hide, show = as_names(hidden), as_names(observed)
     if both := sorted(set(hide) & set(show)):
         raise BnlatentError(f"Node {both[0]!r} is named as both hidden and observed. Choose one.")
     return network.changed({name: {"hidden": name in hide} for name in (*hide, *show)})
 
 
-def marked_where_present(networks: Mapping[str, Network], given: Description) -> dict[str, Network]:
+def marked_where_present(
+    networks: Mapping[str, BayesNet], given: Description
+) -> dict[str, BayesNet]:
     """With the nodes marked as hidden or observed, in those networks that have them."""
     known = {name for network in networks.values() for name in network}
 
-    def own(names: tuple[str, ...], network: Network) -> list[str]:
+    def own(names: tuple[str, ...], network: BayesNet) -> list[str]:
         return [name for name in names if name in network or name not in known]
 
     return {
@@ -78,7 +79,7 @@ def marked_where_present(networks: Mapping[str, Network], given: Description) ->
 
 
 def code(
-    network: Network,
+    network: BayesNet,
     data: Any,
     description: Description = PLAIN,
     *,
@@ -94,7 +95,6 @@ def code(
     ahead: empty steps to add to each sequence.
     is_rival: the network is compared with one that has `previous`, so it may ignore the sequences.
     """
-    require_network(network)
     require_sequence(network, description)
     coded = code_cells(network, data, description, optional)
     warn_of_unused_values(network, coded.network, coded.ignored_columns)
@@ -117,14 +117,14 @@ def code(
 
 
 def code_cells(
-    network: Network, data: Any, description: Description = PLAIN, optional: Names = ()
+    network: BayesNet, data: Any, description: Description = PLAIN, optional: Names = ()
 ) -> Coded:
     """The nodes' columns alone, each row as it stands."""
     network = marked(network, observed=description.observed)
     columns = described_columns(network, data, description)
     spared = {*description.hidden, *as_names(optional)}
     present = [node for node in network.declared() if has_column(node, columns, spared)]
-    discrete = [node for node in present if not node.is_numeric]
+    discrete = [node for node in present if not node.holds_numbers]
     each = in_parallel if len(columns.frame) > _THREADED_ROWS else map
     found = each(lambda node: columns.values(node.name, node.states), discrete)
     values = {node.name: column for node, column in zip(discrete, found, strict=True)}
@@ -141,7 +141,7 @@ def code_cells(
     return Coded(network, rows, columns, tuple(empty), tuple(ignored))
 
 
-def described_columns(network: Network, data: Any, description: Description) -> Columns:
+def described_columns(network: BayesNet, data: Any, description: Description) -> Columns:
     if isinstance(description.missing, Mapping):
         known = {*network.columns, *description.columns}
         if unknown := sorted(set(description.missing) - known):
@@ -153,15 +153,15 @@ def has_column(node: Node, columns: Columns, spared: set[str]) -> bool:
     """Only a hidden node, or one that is `spared`, may lack its column."""
     if node.hidden or (node.name in spared and not node.input):
         return bool(columns.positions(node.columns))
-    can_hide = not node.input and not node.is_numeric
+    can_hide = not node.input and not node.holds_numbers
     for name in node.columns:
         columns.required(name, remedy=_HIDING if can_hide else "")
     return True
 
 
 def completed(
-    network: Network, values: dict[str, Distinct], description: Description
-) -> tuple[Network, dict[str, bool]]:
+    network: BayesNet, values: dict[str, Distinct], description: Description
+) -> tuple[BayesNet, dict[str, bool]]:
     """The network as some columns complete it, and whether each hidden one has values."""
     inputs = {n: each for n, each in values.items() if network[n].input and network[n].states}
     has_values = {
@@ -173,7 +173,7 @@ def completed(
     return (with_new_ids(network, inputs) if inputs else network), has_values
 
 
-def warn_of_unused_values(declared: Network, completed: Network, ignored: Names) -> None:
+def warn_of_unused_values(declared: BayesNet, completed: BayesNet, ignored: Names) -> None:
     if names := as_names(ignored):
         warn(
             f"The values in column {listing(map(repr, names))} are not used, because the node is "
@@ -185,7 +185,7 @@ def warn_of_unused_values(declared: Network, completed: Network, ignored: Names)
             warn(f"Input {node.name!r} has new values, which get the prior's mean: {listing(new)}.")
 
 
-def require_sequence(network: Network, description: Description) -> None:
+def require_sequence(network: BayesNet, description: Description) -> None:
     if description.sequence or not (description.time or description.step or network.is_dynamic):
         return
     reason = "the network has `previous`" if network.is_dynamic else "a time orders a sequence"
@@ -195,7 +195,7 @@ def require_sequence(network: Network, description: Description) -> None:
     )
 
 
-def refuse_idle_sequence(network: Network, description: Description, empty: Names = ()) -> None:
+def refuse_idle_sequence(network: BayesNet, description: Description, empty: Names = ()) -> None:
     """Users who group rows expect them to share their hidden nodes, which only `previous` does."""
     hidden = list(dict.fromkeys([*network.hidden, *as_names(empty)]))
     if description.sequence and hidden and not network.is_dynamic:
@@ -206,7 +206,7 @@ def refuse_idle_sequence(network: Network, description: Description, empty: Name
         )
 
 
-def _as_cases(network: Network, rows: Rows, columns: Columns) -> Rows:
+def _as_cases(network: BayesNet, rows: Rows, columns: Columns) -> Rows:
     """A survey's weights are scaled to average 1, so that each row is one case."""
     is_survey = columns.description.sampling_weights
     if is_survey is None:
@@ -219,9 +219,9 @@ def _as_cases(network: Network, rows: Rows, columns: Columns) -> Rows:
     return replace(rows, weights=rows.weights / counted.mean()) if len(counted) else rows
 
 
-def _with_numbers(network: Network, rows: Rows, columns: Columns) -> Rows:
+def _with_numbers(network: BayesNet, rows: Rows, columns: Columns) -> Rows:
     numbers, extras = {}, {}
-    for node in (node for node in network.declared() if node.is_numeric):
+    for node in (node for node in network.declared() if node.holds_numbers):
         blank = np.full(len(rows), np.nan)
         own = [
             blank

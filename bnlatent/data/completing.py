@@ -10,7 +10,7 @@ from bnlatent.data.spellings import FEW_STATES
 from bnlatent.data.states import UNKNOWN, match_states
 from bnlatent.data.values import Distinct
 from bnlatent.families import FamilyError, Shape
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.support.errors import BnlatentError, listing, node_error
 
 MOST_WHOLE_NUMBERS = 20  # rating scales and months are below it, and ages above
@@ -20,13 +20,15 @@ _PERHAPS_BLANK = frozenset({"null", "\\n", "n.a.", "-", "--", "\N{EN DASH}", "\N
 _OFF_WORDS = frozenset({"0", "false", "no", "n", "none", "absent", "negative", "neg", "-", "off"})
 
 
-def with_states(network: Network, columns: dict[str, Distinct]) -> Network:
+def with_states(network: BayesNet, columns: dict[str, Distinct]) -> BayesNet:
     """Nodes that index one tied table get the same states."""
-    if all(node.states or node.is_numeric for node in network.declared()):
+    if all(node.states or node.holds_numbers for node in network.declared()):
         return network
     changes: dict[str, dict[str, Any]] = {}
     for group in network.alike:
-        lacking = [name for name in group if not (network[name].states or network[name].is_numeric)]
+        lacking = [
+            name for name in group if not (network[name].states or network[name].holds_numbers)
+        ]
         declared = [states for name in group if (states := network[name].states)]
         if lacking:
             own = [columns[name] for name in lacking if name in columns]
@@ -35,7 +37,7 @@ def with_states(network: Network, columns: dict[str, Distinct]) -> Network:
     return network.changed(changes)
 
 
-def _found_states(network: Network, names: list[str], columns: list[Distinct]) -> tuple[str, ...]:
+def _found_states(network: BayesNet, names: list[str], columns: list[Distinct]) -> tuple[str, ...]:
     name, rows = names[0], sum(len(column.positions) for column in columns)
     if columns and not rows:
         raise BnlatentError("the data has no rows.")
@@ -109,7 +111,7 @@ def _refuse_doubtful_blanks(name: str, values: list[str]) -> None:
         )
 
 
-def _require_few(network: Network, names: list[str], states: list[str], rows: int) -> None:
+def _require_few(network: BayesNet, names: list[str], states: list[str], rows: int) -> None:
     """Many values may be measurements, free text or ids. Only an input can have ids."""
     if len(states) <= _MOST_FRACTIONS:
         return
@@ -133,7 +135,7 @@ def _require_few(network: Network, names: list[str], states: list[str], rows: in
 
 
 def _off_state_first(
-    network: Network, names: list[str], states: list[str], is_ordered: bool
+    network: BayesNet, names: list[str], states: list[str], is_ordered: bool
 ) -> list[str]:
     """A noisy node gives its own first state a meaning, and its parents'. The alphabet has none."""
     noisy = [name for name in names if network[name].family.ranks_own_states]

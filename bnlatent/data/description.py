@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnlatent.support.errors import BnlatentError, require_flag, suggestion
+from bnlatent.support.signatures import show_keywords
 from bnlatent.support.spelling import text_of
 
 Weights: TypeAlias = str | ArrayLike | None
@@ -107,14 +108,7 @@ def takes_data(function: Function) -> Function:
 
     In the docstring they go in place of a line that holds just `**description`.
     """
-    signature = inspect.signature(function)
-    own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-    added = [
-        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
-        for field in fields(Description)
-        if field.name not in signature.parameters
-    ]
-    function.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+    show_keywords(function, Description)
     text = inspect.cleandoc(function.__doc__ or "") + "\n"
     function.__doc__ = text.replace("**description\n", _DOCUMENTED)
     return function

@@ -20,7 +20,7 @@ from bnlatent.data.times import as_dates
 from bnlatent.data.values import distinct_values
 from bnlatent.data.weights import weights_of
 from bnlatent.data.workbooks import read_workbook
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError, about, listing, require_dask, warn
 from bnlatent.support.files import PathLike, decoded, read_bytes, suffix_of
@@ -33,7 +33,7 @@ SUFFIXES = {".csv", ".tsv", ".tab", ".txt", *_WORKBOOKS, *LABELLED, *_PARQUET, *
 @takes_data
 def read_data(
     path: PathLike,
-    network: Network,
+    network: AnyNetwork,
     missing: Missing = (),
     encoding: str | None = None,
     sheet: str | None = None,
@@ -69,7 +69,7 @@ def read_data(
     0  2001   14.0
     1  2002    NaN
     """
-    require_network(network)
+    network = require_network(network)
     given = described(missing=missing, hidden=hidden, **description)
     cells = read_cells(path, network, given, encoding, sheet)
     with about(path):
@@ -88,7 +88,7 @@ def read_data(
 
 def read_cells(
     path: PathLike,
-    network: Network,
+    network: BayesNet,
     description: Description,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -129,13 +129,13 @@ def read_folder(path: PathLike) -> Any:
         return read_parquet_lazily(path)
 
 
-def _cases(frame: pd.DataFrame, network: Network, description: Description) -> pd.DataFrame:
+def _cases(frame: pd.DataFrame, network: BayesNet, description: Description) -> pd.DataFrame:
     columns = described_columns(network, frame, description)
     footers.refuse_footers(network, columns)
     return footers.without_spacers(columns) if network.is_dynamic else frame
 
 
-def _warn_of_idle_codes(columns: Columns, network: Network, path: PathLike) -> None:
+def _warn_of_idle_codes(columns: Columns, network: BayesNet, path: PathLike) -> None:
     codes: set[str] = set()
     for name in (*network.columns, *columns.description.columns):
         column, own = columns.get(name), columns.blank_codes(name)

@@ -12,7 +12,7 @@ from bnlatent.data.frames import row_name
 from bnlatent.data.numbers import TEXT, numbers_of, with_decimal_points
 from bnlatent.data.spellings import BLANK_WORDS, NUMBER, folded, is_blank_word
 from bnlatent.data.states import match_states
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import BnlatentError
 from bnlatent.support.spelling import text_of
@@ -79,13 +79,13 @@ def _are_blank(column: "pd.Series[Any]") -> Bools:
     return texts.isin(BLANK_WORDS).to_numpy(bool)
 
 
-def refuse_last_row(network: Network, columns: Columns) -> None:
+def refuse_last_row(network: BayesNet, columns: Columns) -> None:
     """For a frame, which may have been read from a sheet. Tiny ones are typed in code."""
     if len(columns.frame) >= _FEWEST_ROWS_OF_A_SHEET:
         refuse_footers(network, columns, rows=1)
 
 
-def refuse_footers(network: Network, columns: Columns, rows: int = _FOOT_ROWS) -> None:
+def refuse_footers(network: BayesNet, columns: Columns, rows: int = _FOOT_ROWS) -> None:
     """A row of sums or means, or a note, would count as a case. It may be among the last `rows`."""
     foot = _Foot(network, columns)
     used = columns.frame.iloc[:, columns.positions(network.columns)]
@@ -99,7 +99,7 @@ def refuse_footers(network: Network, columns: Columns, rows: int = _FOOT_ROWS) -
 
 
 class _Foot:
-    def __init__(self, network: Network, columns: Columns) -> None:
+    def __init__(self, network: BayesNet, columns: Columns) -> None:
         self._columns, self._frame = columns, columns.frame
         self._network = network
         names, weights = network.columns, columns.description.weights

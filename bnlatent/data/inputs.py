@@ -10,14 +10,14 @@ from bnlatent.data.sequences import Steps
 from bnlatent.data.spellings import plain
 from bnlatent.data.states import UNKNOWN, match_values
 from bnlatent.data.values import Distinct
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block, BlockId
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError
 
 
 def fill_inputs(
-    network: Network, rows: Rows, columns: Columns, steps: Steps | None, are_needed: bool
+    network: BayesNet, rows: Rows, columns: Columns, steps: Steps | None, are_needed: bool
 ) -> None:
     """Fill each blank input, in place, where its value is plain or has no bearing; else refuse.
 
@@ -53,7 +53,7 @@ def _is_asked(steps: Steps) -> Floats:
     return np.asarray(steps.is_given | is_last[steps.is_given.cumsum() - 1])
 
 
-def with_new_ids(network: Network, distinct: dict[str, Distinct]) -> Network:
+def with_new_ids(network: BayesNet, distinct: dict[str, Distinct]) -> BayesNet:
     """Give inputs the states that are new in this data, where priors say what to expect."""
     for names in network.alike:
         if not all(network[name].input and name in distinct for name in names):
@@ -73,7 +73,7 @@ def _new_ids(column: Distinct, known: tuple[str, ...]) -> list[str]:
     return texts if column.is_categorical else list(map(plain, texts))
 
 
-def _widened(network: Network, names: list[str], new: tuple[str, ...]) -> Network | None:
+def _widened(network: BayesNet, names: list[str], new: tuple[str, ...]) -> BayesNet | None:
     blocks = network.blocks(child for name in names for child in network.children[name])
     if not all("prior" in block.stated and block.family.rows_are_settings for block in blocks):
         return None

@@ -14,7 +14,7 @@ from bnlatent.data.completing import MOST_WHOLE_NUMBERS
 from bnlatent.data.description import Description
 from bnlatent.data.spellings import are_codes
 from bnlatent.data.states import match_states
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Node
 from bnlatent.support import limits
 from bnlatent.support.arrays import Bools
@@ -44,7 +44,7 @@ class _Variable(NamedTuple):
 def read_labelled(
     content: bytes,
     suffix: str,
-    network: Network,
+    network: BayesNet,
     description: Description,
     encoding: str | None,
     verbatim: bool,
@@ -129,7 +129,7 @@ def _plain(variable: _Variable, is_blank: Bools, node: Node | None) -> "pd.Serie
     is_labelled = variable.is_labelled[~is_blank]
     # Many numbers of which a few have labels, such as "89 or older", are measurements.
     is_scale = node is not None and len(is_labelled) <= MOST_WHOLE_NUMBERS
-    has_states = (is_labelled.all() or is_scale) and not (node and node.is_numeric)
+    has_states = (is_labelled.all() or is_scale) and not (node and node.holds_numbers)
     if not has_states or not is_labelled.any():
         return variable.as_codes(is_blank)
     # Codes from 0 rise from "none". With 1 for yes and 2 for no, their order says nothing.

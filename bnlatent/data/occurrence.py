@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block, BlockId
 from bnlatent.support.arrays import Bools
 
@@ -16,7 +16,7 @@ Occurrence: TypeAlias = Mapping[BlockId, list[Bools]]
 each that is no input. For a table of terms, an array for each input."""
 
 
-def occurrence(network: Network, rows: Rows) -> Occurrence:
+def occurrence(network: BayesNet, rows: Rows) -> Occurrence:
     inputs = [node.name for node in network.declared() if node.input and node.states]
     if not inputs:
         return {}
@@ -36,7 +36,7 @@ def occurrence(network: Network, rows: Rows) -> Occurrence:
     return found
 
 
-def _occurring(network: Network, rows: Rows, block: Block, axes: list[int]) -> Bools:
+def _occurring(network: BayesNet, rows: Rows, block: Block, axes: list[int]) -> Bools:
     sizes = block.shape.parent_sizes
     occurs = np.zeros([size if axis in axes else 1 for axis, size in enumerate(sizes)], bool)
     for node in map(network.__getitem__, block.members):
@@ -58,7 +58,7 @@ def in_any(parts: Sequence[Occurrence]) -> Occurrence:
     }
 
 
-def idle_parameters(network: Network, found: Occurrence) -> int:
+def idle_parameters(network: BayesNet, found: Occurrence) -> int:
     return sum(_idle(network.block(*key), arrays) for key, arrays in found.items())
 
 

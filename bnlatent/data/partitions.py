@@ -22,7 +22,7 @@ from bnlatent.data.occurrence import Occurrence, in_any, occurrence
 from bnlatent.data.rows import Rows
 from bnlatent.data.sequences import sequence_ids, timeline_of
 from bnlatent.data.values import Distinct
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.support.arrays import BLANK, Bools
 from bnlatent.support.errors import BnlatentError
 from bnlatent.support.spilling import Kept
@@ -47,8 +47,9 @@ class _Survey(NamedTuple):
 class Partitions:
     """On a cluster the coded rows stay on the workers. Without one they wait on disk."""
 
-    def __init__(self, network: Network, frame: Any, description: Description) -> None:
+    def __init__(self, network: BayesNet, frame: Any, description: Description) -> None:
         coding.require_sequence(network, description)
+        self.description = description
         self.network = _agreed(network, frame, description)
         description = for_all_partitions(frame, description)
         is_cluster = "distributed" in type(getattr(get_scheduler(), "__self__", None)).__module__
@@ -72,7 +73,7 @@ class Partitions:
         """Each, when computed, holds a partition's usable rows."""
         self.sample = _joined([survey.sample for survey in surveys])
         self.occurrence = in_any([survey.occurrence for survey in surveys])
-        discrete = (n.name for n in self.network.declared() if not n.is_numeric and not n.input)
+        discrete = (n.name for n in self.network.declared() if not n.holds_numbers and not n.input)
         self.empty_columns = [name for name in discrete if name not in self.sample.codes]
         totals = np.sum([survey[2:] for survey in surveys], axis=0).tolist()
         self.weight, self.observing_weight, rows, cases, self._case_weight, weighted = totals
@@ -102,7 +103,7 @@ def _only(frame: Any, names: Sequence[str]) -> Any:
 
 
 def _values_of(
-    frame: pd.DataFrame, names: list[str], given: tuple[Network, Description]
+    frame: pd.DataFrame, names: list[str], given: tuple[BayesNet, Description]
 ) -> list[tuple[Distinct, list[str], int]]:
     network, description = given
     columns = Columns(frame, names, description)
@@ -113,7 +114,7 @@ def _values_of(
     ]
 
 
-def _agreed(network: Network, frame: Any, description: Description) -> Network:
+def _agreed(network: BayesNet, frame: Any, description: Description) -> BayesNet:
     """The network with the states that all partitions together give it."""
     network = coding.marked(network, observed=description.observed)
     columns, hide = (
@@ -123,7 +124,7 @@ def _agreed(network: Network, frame: Any, description: Description) -> Network:
     names = [
         node.name
         for node in network.declared()
-        if coding.has_column(node, columns, hide) and not node.is_numeric
+        if coding.has_column(node, columns, hide) and not node.holds_numbers
         if node.hidden or node.name in hide or node.input or not node.states
     ]
     parts = _only(frame, names).to_delayed() if names else []
@@ -143,7 +144,7 @@ def _agreed(network: Network, frame: Any, description: Description) -> Network:
 
 
 def _coded(
-    frame: pd.DataFrame, given: tuple[Network, Description], share: int, folder: str | None
+    frame: pd.DataFrame, given: tuple[BayesNet, Description], share: int, folder: str | None
 ) -> tuple[Kept[Rows], _Survey]:
     network, description = given
     rows = coding.code(network, _as_a_part(frame), description, is_rival=True).rows

@@ -26,6 +26,9 @@ class Rows:
 
     earlier: Mapping[str, Any] = field(default_factory=dict)
     """For some nodes, the codes or the number in the step before; zero in a first step."""
+    likelihoods: Mapping[str, Floats] = field(default_factory=dict)
+    """For some discrete nodes, how likely what each row recorded is under each state, or NaN.
+    Their codes are blank in those rows."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -64,6 +67,7 @@ class Rows:
             {name: extra[chosen] for name, extra in self.extras.items()},
             None if self.first is None else self.first[chosen],
             {name: values[chosen] for name, values in self.earlier.items()},
+            {name: values[chosen] for name, values in self.likelihoods.items()},
         )
 
     def only(self, names: Iterable[str]) -> "Rows":
@@ -71,7 +75,8 @@ class Rows:
         codes = {name: self.codes[name] for name in kept if name in self.codes}
         numbers = {name: self.numbers[name] for name in kept if name in self.numbers}
         extras = {name: self.extras[name] for name in kept if name in self.extras}
-        return replace(self, codes=codes, numbers=numbers, extras=extras)
+        likelihoods = {name: self.likelihoods[name] for name in kept if name in self.likelihoods}
+        return replace(self, codes=codes, numbers=numbers, extras=extras, likelihoods=likelihoods)
 
     def with_previous(self, names: Iterable[str]) -> "Rows":
         earlier = {}
@@ -100,6 +105,8 @@ class Rows:
         seen = np.zeros(len(self), bool)
         for name in names:
             seen |= self.seen(name)
+            if name in self.likelihoods:
+                seen |= ~np.isnan(self.likelihoods[name][:, 0])
             if seen.all():
                 break
         return seen
@@ -128,7 +135,11 @@ class Rows:
     def _patterns(self) -> tuple[Ints, int]:
         """A number for each row that only equal rows share, and how many numbers there are."""
         measured = [
-            *(column for n in self.numbers.values() for column in n.T),
+            *(
+                column
+                for n in (*self.numbers.values(), *self.likelihoods.values())
+                for column in n.T
+            ),
             *self.extras.values(),
         ]
         key, span = np.zeros(len(self), np.int64), 1

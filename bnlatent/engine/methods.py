@@ -19,3 +19,6 @@ class Method:
             hint = suggestion(str(self.name), METHODS, "methods")
             raise BnlatentError(f"There is no method {self.name!r}. {hint}")
         require_whole("draws", self.draws, 1)
+
+
+EXACT = Method()

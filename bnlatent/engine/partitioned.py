@@ -8,21 +8,26 @@ from dask.delayed import delayed
 
 from bnlatent.data.partitions import Partitions
 from bnlatent.data.rows import Rows
-from bnlatent.engine.exact.inference import ExactInference, Expectation, added
+from bnlatent.engine.exact.inference import ExactInference
+from bnlatent.engine.exact.plan import Plan
+from bnlatent.engine.exact.running import Runner, Workspace
+from bnlatent.engine.inference import Expectation, Inference, added
 from bnlatent.factors.components import Component
-from bnlatent.factors.graph import FactorGraph
-from bnlatent.network.network import Network
+from bnlatent.factors.questions import Subject
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import Floats
 from bnlatent.support.machine import in_parallel
 from bnlatent.support.spilling import Kept
 
-_FAN_IN = 16
+_FAN_IN = 16  # of each sum on a cluster, so that no worker waits for all the others
+_IDLE: list[Workspace] = []
+"""Plans come and go with each task, so a process keeps its workspaces here."""
 
 
 @dataclass(frozen=True)
 class _Job:
-    network: Network
+    network: BayesNet
     component: Component
     prune: bool
     rows_in_all: int
@@ -31,22 +36,24 @@ class _Job:
     bases: dict[BlockId, Floats]
 
 
-class PartitionedInference:
-    terms = 0
-    """No search runs on it, so nothing is budgeted by this."""
+class PartitionedInference(Inference):
+    name = "Inference on partitions"
 
     def __init__(
         self, whole: Partitions, component: Component, prune: bool, bases: dict[BlockId, Floats]
     ) -> None:
-        given = delayed(
-            _Job(whole.network, component, prune, whole.rows, whole.scale, whole.folder, bases),
-            traverse=False,
-        )
+        job = _Job(whole.network, component, prune, whole.rows, whole.scale, whole.folder, bases)
+        given = delayed(job, traverse=False)
         self._plans = persist(*(delayed(_planned)(part, given) for part in whole.parts))
         # On one machine, Dask's scheduler would add a third to each iteration.
         self._on_disk = compute(*self._plans) if whole.folder else None
 
-    def expect(self, theta: Floats, memory: Any = None) -> Expectation:
+    @property
+    def work(self) -> int:
+        """No search runs on it, so nothing is budgeted by this."""
+        return 0
+
+    def expect(self, theta: Floats, warm_start: Any = None) -> Expectation:
         if self._on_disk:
             return added(in_parallel(lambda plan: _expected(plan, theta), self._on_disk))
         shared = delayed(theta, traverse=False)
@@ -59,16 +66,19 @@ class PartitionedInference:
         return result
 
 
-def _planned(part: Kept[Rows], job: _Job) -> Kept[ExactInference]:
+def _planned(part: Kept[Rows], job: _Job) -> Kept[Plan]:
     rows = job.component.rows(job.network, part.get())[0]
     rows = rows if job.scale == 1 else replace(rows, weights=rows.weights * job.scale)
-    graph = FactorGraph(job.network, rows, job.component.nodes)
-    graph.use_bases(job.bases)
-    return Kept(ExactInference(graph, job.prune, job.rows_in_all).frozen(), job.folder)
+    inference = ExactInference(
+        Subject(job.network, rows, job.component.nodes), job.prune, job.rows_in_all
+    )
+    inference.graph.use_bases(job.bases)
+    return Kept(inference.plan, job.folder)
 
 
-def _expected(plan: Kept[ExactInference], theta: Floats) -> Expectation:
-    return plan.get().expect(theta.copy())  # what arrives over a wire is read-only
+def _expected(kept: Kept[Plan], theta: Floats) -> Expectation:
+    plan, own = kept.get(), theta.copy()  # what arrives over a wire is read-only
+    return Runner(plan.shared, _IDLE).expect(own, lambda: plan.portions)
 
 
 def _added(*parts: Expectation) -> Expectation:

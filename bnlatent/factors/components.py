@@ -6,7 +6,7 @@ from typing import NamedTuple
 from networkx.utils import UnionFind
 
 from bnlatent.data.rows import Rows
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.support.arrays import Ints
 
 _MOST_SEPARATE = 64
@@ -20,10 +20,10 @@ class Component(NamedTuple):
     is_complete: bool
     """Whether every row observes all that it involves."""
 
-    def involved(self, network: Network) -> list[str]:
+    def involved(self, network: BayesNet) -> list[str]:
         return list(dict.fromkeys(each for name in self.nodes for each in network[name].around))
 
-    def rows(self, network: Network, rows: Rows) -> tuple[Rows, Ints | slice]:
+    def rows(self, network: BayesNet, rows: Rows) -> tuple[Rows, Ints | slice]:
         """The component's own columns with equal rows merged, and where each row went."""
         own = rows.only(self.involved(network))
         is_dynamic = any(network[name].previous for name in self.nodes)
@@ -31,7 +31,7 @@ class Component(NamedTuple):
 
 
 def separate_components(
-    network: Network, rows: Rows, tied: bool = True, nodes: list[str] | None = None
+    network: BayesNet, rows: Rows, tied: bool = True, nodes: list[str] | None = None
 ) -> list[Component]:
     """Pieces whose likelihoods multiply. With `tied`, they share no parameters either."""
     modelled = nodes or network.modelled
@@ -55,7 +55,7 @@ def separate_components(
 
 
 def components(
-    network: Network, rows: Rows, tied: bool = True, nodes: list[str] | None = None
+    network: BayesNet, rows: Rows, tied: bool = True, nodes: list[str] | None = None
 ) -> list[Component]:
     """A component has a fixed cost, so the many that need no search are taken together."""
     found = separate_components(network, rows, tied, nodes)

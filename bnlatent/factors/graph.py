@@ -1,23 +1,23 @@
-"""A network and its rows as variables and factors, which is all that the engine knows of them.
+"""A structure bound to rows and to a question: all that an engine knows of them.
 
 In a sequence each row is a step. A node in `previous` then has a second variable for its value in
 the step before, and is eliminated last, so that what is known of it can be carried on.
 """
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.engine.exact.planner import CONTINUES, GOES_ON
-from bnlatent.factors.leaves import Leaf, Probe
+from bnlatent.factors.leaves import Evidence, Leaf, Recorder
 from bnlatent.factors.observing import LikelihoodLeaf, observations, open_conditions, uses
+from bnlatent.factors.questions import NO_QUESTION, Probe, Question, Subject
+from bnlatent.factors.structure import Slot, Term, slots_of, structure_of
 from bnlatent.families.likelihood import Observations
-from bnlatent.network.network import Network
-from bnlatent.network.node import BlockId, Node, TableKey
+from bnlatent.network.node import BlockId
 from bnlatent.parameters.layout import Layout
 from bnlatent.support.arrays import BLANK, Bools, Floats, Ints
 
@@ -55,122 +55,136 @@ class Maximum(NamedTuple):
     """A node that takes the highest of its parents' effects, kept whole."""
 
     node: str
-    causes: list[Ints]
+    causes: tuple[Ints, ...]
     """The family's `causes`, as positions in theta."""
 
 
 class FactorGraph:
-    """The factors of some nodes, children before parents.
+    """Its factors come children before parents.
 
-    With `filtered`, each step is taken twice: as if its sequence ended there, and then to go on.
     With `whole_maxima`, such nodes are listed apart and have no factors.
     """
 
     def __init__(
-        self,
-        network: Network,
-        rows: Rows,
-        nodes: Iterable[str],
-        probed: Iterable[str] = (),
-        filtered: bool = False,
-        whole_maxima: bool = False,
+        self, subject: Subject, question: Question = NO_QUESTION, whole_maxima: bool = False
     ) -> None:
-        self.maxima: list[Maximum] = []
-        self._keeps_maxima = whole_maxima
-        self.network, self.nodes = network, list(nodes)
-        self.layout = Layout(network.blocks(self.nodes))
+        self.network, rows, self.nodes = subject
+        self.layout = Layout(self.network.blocks(self.nodes))
+        self.size = self.layout.size
+        """Of theta, and of the ones that follow it for the question's totals."""
         self.variables: dict[Hashable, Variable] = {}
         self.factors: list[Factor] = []
+        self.maxima: list[Maximum] = []
         self.observations: dict[BlockId, list[Observations]] = {}
-        self._at_first: dict[str, Ints] = {}
-        carried = {name for each in self.nodes for name in network[each].previous}
-        self._kept = carried | {name for name in probed if not network[name].is_numeric}
-        self.rows, self.links = rows.with_previous(carried), np.zeros(len(rows), np.int32)
-        if carried and rows.first is not None:
-            self.links += CONTINUES * ~rows.first + GOES_ON * ~np.roll(rows.first, -1)
-        self._repeats = 2 if filtered and carried else 1
-        if self._repeats == 2:
-            self.rows, self.links = (
-                self.rows.take(np.arange(len(rows)).repeat(2)),
-                self.links.repeat(2),
-            )
-            self.links[::2] &= ~GOES_ON
-        for name in reversed(self.nodes):
-            for key, active in uses(network[name], self.rows):
-                self._add(network[name], key, active)
+        self._at_lowest: dict[str, Ints] = {}
 
-    def variable(self, name: str, lag: int = 0) -> Hashable:
-        key = (name, lag) if lag else name
-        if key not in self.variables:
-            states = len(self.network.states(name))
-            self.variables[key] = Variable(name, states, self.rows.column(name, lag))
-            if lag:
-                self.variables[self.variable(name)].next_name = key
+        scopes = [*(probe.scope for probe in question.probes), *question.totals]
+        asked = [slot for scope in scopes for slot in scope]
+        carried = {name for each in self.nodes for name in self.network[each].previous}
+        carried |= {slot.node for slot in asked if slot.lag}
+        self._needed = (
+            carried | {slot.node for slot in asked} | {*rows.likelihoods, *question.needed}
+        )
+        self._bind(rows.with_previous(carried), bool(carried), question.filtered)
+
+        for term in structure_of(self.network, self.nodes, whole_maxima).terms:
+            self._add(term)
+        # These have no head, and must come before the factors that they make needed.
+        self.recorders = [self._add_recorder(probe) for probe in question.probes]
+        self.totals = [self._add_total(scope) for scope in question.totals]
+        """Where each total's cells lie beyond theta."""
+        for name in (name for name in self.nodes if name in rows.likelihoods):
+            evidence = Evidence(self.rows.likelihoods[name], self.rows.weights)
+            self.factors.insert(0, Factor((self.variable(Slot(name)),), None, evidence))
+        if question.maximised is not None:
+            self._maximise(set(question.maximised) | carried)
+
+    def _bind(self, rows: Rows, has_links: bool, filtered: bool) -> None:
+        self.rows, self._repeats = rows, 1
+        self.continues = self.goes_on = np.zeros(len(rows), bool)
+        """The rows that take what the row before left, and those that leave some to the next."""
+        if not has_links or rows.first is None:
+            return
+        self.continues, self.goes_on = ~rows.first, ~np.roll(rows.first, -1)
+        if filtered:  # each step is taken twice: as if its sequence ended there, and then to go on
+            self.rows, self._repeats = rows.take(np.arange(len(rows)).repeat(2)), 2
+            self.continues, self.goes_on = self.continues.repeat(2), self.goes_on.repeat(2)
+            self.goes_on[::2] = False
+
+    def variable(self, slot: Slot) -> Hashable:
+        """Its key, which for a node in this step is the node's name."""
+        name, lag, helper = slot
+        key = slot if lag or helper is not None else name
+        if key in self.variables:
+            return key
+        codes = self.rows.column(name, lag) if helper is None else self._helper_codes(name)
+        self.variables[key] = Variable(name, len(self.network.states(name)), codes)
+        if lag:
+            self.variables[self.variable(Slot(name))].next_name = key
         return key
 
-    def _add(self, node: Node, key: TableKey, active: Bools | None) -> None:
-        block, own = self.network.block(node.name, key), [*node.conditions(key), (node.name, 0)]
-        start, count = self.layout.spans[block.id].start, len(self.factors)
-        if self._keeps_maxima and (causes := block.family.causes(block.shape)):
-            for each in own:
-                self.variable(*each)
-            placed = [np.where(cells < 0, cells, cells + start) for cells in causes]
-            self.maxima.append(Maximum(node.name, placed))
-            return
-        gate = None if active is None else active.astype(np.int8) - 1
-        for number, (keys, cells) in enumerate(block.family.parts(block.shape)):
-            scope = tuple(
-                self.variable(*own[each])
-                if isinstance(each, int)
-                else self._helper(node.name, each)
-                for each in keys
-            )
-            positions = np.where(cells < 0, cells, cells + start)
-            identity = (block.id, number) if cells.max() >= 0 else (cells.shape, cells.tobytes())
-            self.factors.append(Factor(scope, scope[-1], positions, identity, gate))
-        if len(self.factors) == count:
-            self._add_scored(node, block.id, active)
+    def _helper_codes(self, name: str) -> Ints | None:
+        """A helper is known only where its node is at the lowest state."""
+        codes = self.variables[self.variable(Slot(name))].codes
+        if codes is not None and name not in self._at_lowest:
+            lowest = self.network[name].family.lowest_state(self.network.block(name).shape)
+            self._at_lowest[name] = np.where(codes == lowest, 0, BLANK).astype(np.int8)
+        return self._at_lowest.get(name)
 
-    def _helper(self, name: str, key: Hashable) -> Hashable:
-        if (name, key) not in self.variables:
-            child = self.variables[self.variable(name)]
-            if name not in self._at_first and child.codes is not None:
-                lowest = self.network[name].family.lowest_state(self.network.shape(name))
-                self._at_first[name] = np.where(child.codes == lowest, 0, BLANK).astype(np.int8)
-            self.variables[name, key] = Variable(name, child.states, self._at_first.get(name))
-        return name, key
+    def _add(self, term: Term) -> None:
+        node = self.network[term.node]
+        active = dict(uses(node, self.rows))[term.key]
+        if term.causes:
+            for slot in slots_of(node, term.key):
+                self.variable(slot)
+            self.maxima.append(Maximum(term.node, term.causes))
+        elif term.factors:
+            gate = None if active is None else active.astype(np.int8) - 1
+            for slots, positions, identity in term.factors:
+                scope = tuple(map(self.variable, slots))
+                self.factors.append(Factor(scope, scope[-1], positions, identity, gate))
+        else:
+            self._add_likelihood(term, active)
 
-    def _add_scored(self, node: Node, block: BlockId, active: Bools | None) -> None:
-        if not self.network.children[node.name] and node.name not in self._kept:
+    def _add_likelihood(self, term: Term, active: Bools | None) -> None:
+        node, block = self.network[term.node], self.network.block(term.node, term.key)
+        if not self.network.children[node.name] and node.name not in self._needed:
             active = self.rows.seen(node.name) & (True if active is None else active)
         active = None if active is None or active.all() else active
-        seen = observations(node, block[1], self.rows, active)
-        self.observations.setdefault(block, []).append(seen)
-        own = [
-            *open_conditions(node, block[1], self.rows),
-            *[(node.name, 0)] * (not node.is_numeric),
-        ]
-        leaf = LikelihoodLeaf(self.layout, block, seen, len(self.rows), active)
-        self.factors.append(Factor(tuple(self.variable(*each) for each in own), None, leaf))
+        seen = observations(node, term.key, self.rows, active)
+        self.observations.setdefault(block.id, []).append(seen)
+        slots = [Slot(*each) for each in open_conditions(node, term.key, self.rows)]
+        slots += [] if node.holds_numbers else [Slot(node.name)]
+        leaf = LikelihoodLeaf(block, self.layout.spans[block.id], seen, self.rows.weights, active)
+        self.factors.append(Factor(tuple(map(self.variable, slots)), None, leaf))
+
+    def _sizes(self, scope: tuple[Hashable, ...]) -> list[int]:
+        return [self.variables[key].states for key in scope]
+
+    def _add_recorder(self, probe: Probe) -> Recorder:
+        scope, active = tuple(map(self.variable, probe.scope)), np.zeros(len(self.rows), bool)
+        active[:: self._repeats] = True if probe.rows is None else probe.rows
+        recorder = Recorder(math.prod(self._sizes(scope)), self.rows.weights, active)
+        self.factors.insert(0, Factor(scope, None, recorder))
+        return recorder
+
+    def _add_total(self, slots: tuple[Slot, ...]) -> Ints:
+        """Rows share its cells, as they do a table's. A first step has nothing before it."""
+        scope = tuple(map(self.variable, slots))
+        positions = self.size + np.arange(math.prod(self._sizes(scope))).reshape(self._sizes(scope))
+        gate = self.continues.astype(np.int8) - 1 if any(slot.lag for slot in slots) else None
+        self.factors.insert(0, Factor(scope, None, positions, ("total", self.size), gate))
+        self.size += positions.size
+        return positions
+
+    def _maximise(self, names: set[str]) -> None:
+        for key in (
+            key for name in names for key in (name, Slot(name, 1)) if key in self.variables
+        ):
+            self.variables[key].maximised = True
 
     def use_bases(self, bases: Mapping[BlockId, Floats]) -> None:
         """Have statistics gathered in the bases that their estimators work in."""
         for factor in self.factors:
             if isinstance(factor.cells, LikelihoodLeaf):
                 factor.cells.likelihood.basis = bases.get(factor.cells.block)
-
-    def probe(self, name: str, wanted: Bools) -> Probe:
-        """Ask for a node's posterior in some rows; for a numeric node, that of its open parents."""
-        node = self.network[name]
-        own = open_conditions(node, "table", self.rows) if node.is_numeric else [(name, 0)]
-        scope, active = tuple(self.variable(*each) for each in own), np.zeros(len(self.rows), bool)
-        active[:: self._repeats] = wanted
-        probe = Probe(math.prod(self.variables[key].states for key in scope), len(active), active)
-        self.factors.insert(0, Factor(scope, None, probe))
-        return probe
-
-    def maximise(self, names: Iterable[str]) -> None:
-        """Take the best states of these nodes, and of any that is carried, in place of a sum."""
-        chosen = set(names) | {each.node for each in self.variables.values() if each.next_name}
-        for key in (key for name in chosen for key in (name, (name, 1)) if key in self.variables):
-            self.variables[key].maximised = True

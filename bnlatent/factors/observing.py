@@ -1,15 +1,12 @@
-"""What rows hold for a node whose family scores them, and the leaf that does so for the engine."""
+"""What rows hold for a node whose likelihood is worked out row by row."""
 
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.engine.exact.sweeps import LOG_TINY
 from bnlatent.factors.leaves import Leaf
-from bnlatent.families.likelihood import Likelihood, Observations
-from bnlatent.network.node import BlockId, Node, TableKey
-from bnlatent.parameters.layout import Layout
+from bnlatent.families.likelihood import Observations
+from bnlatent.network.node import Block, Node, TableKey
 from bnlatent.support.arrays import Bools, Floats
-from bnlatent.support.compiled import kernel
 
 
 def uses(node: Node, rows: Rows) -> list[tuple[TableKey, Bools | None]]:
@@ -35,36 +32,19 @@ def observations(node: Node, key: TableKey, rows: Rows, active: Bools | None) ->
 
 
 class LikelihoodLeaf(Leaf):
+    """`span` is where the block's table lies in theta."""
+
     def __init__(
-        self, layout: Layout, block: BlockId, seen: Observations, rows: int, active: Bools | None
+        self, block: Block, span: slice, seen: Observations, weights: Floats, active: Bools | None
     ) -> None:
-        family, shape = layout.blocks[block].family, layout.blocks[block].shape
-        super().__init__(seen.open_settings(shape) * max(len(shape.states), 1), rows, active)
-        self.block, self.seen, self._layout = block, seen, layout
-        self.likelihood: Likelihood = family.likelihood(shape, seen)
+        own_states = max(len(block.shape.states), 1)
+        super().__init__(seen.open_settings(block.shape) * own_states, weights, active)
+        self.block, self._span, self._dimensions = block.id, span, block.dimensions
+        self.likelihood = block.family.likelihood(block.shape, seen)
         self.cost = self.likelihood.cost
 
-    def fill(self, theta: Floats, slots: slice, cells: Floats, as_logs: bool) -> float:
-        self.likelihood.write_logs(self._layout.table(theta, self.block), slots, cells)
-        if as_logs:
-            return 0.0
-        taken_out = _lower_to_zero(cells, self.seen.weights[slots])
-        np.exp(cells, out=cells)
-        return taken_out
+    def write_logs(self, theta: Floats, places: slice, cells: Floats) -> None:
+        self.likelihood.write_logs(theta[self._span].reshape(self._dimensions), places, cells)
 
-    def collect(self, theta: Floats, slots: slice, flows: Floats) -> Floats:
-        return self.likelihood.gather(self._layout.table(theta, self.block), slots, flows)
-
-
-@kernel
-def _lower_to_zero(logs: Floats, weights: Floats) -> float:
-    """Subtract each row's largest, and floor the rest. Returns the weighted total taken out."""
-    taken_out = 0.0
-    for row in range(len(weights)):
-        largest = -1e300
-        for cell in range(logs.shape[1]):
-            largest = max(largest, logs[row, cell])
-        for cell in range(logs.shape[1]):
-            logs[row, cell] = max(logs[row, cell] - largest, LOG_TINY)
-        taken_out += weights[row] * largest
-    return taken_out
+    def collect(self, theta: Floats, places: slice, flows: Floats) -> Floats:
+        return self.likelihood.gather(theta[self._span].reshape(self._dimensions), places, flows)

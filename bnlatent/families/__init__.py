@@ -1,16 +1,41 @@
 """One file for each kind of node."""
 
-from bnlatent.families.base import Family, FamilyError, Knowledge, Level, Shape
-from bnlatent.families.binomial import Binomial
-from bnlatent.families.categorical import Categorical
-from bnlatent.families.gaussian import Gaussian
-from bnlatent.families.logit import Logit
-from bnlatent.families.noisy import NoisyMax, NoisyOr
-from bnlatent.families.poisson import Poisson
+from bnlatent.families import (
+    binomial,
+    categorical,
+    gaussian,
+    logit,
+    negative_binomial,
+    noisy,
+    poisson,
+)
+from bnlatent.families.base import Family
+from bnlatent.families.shapes import Domain, FamilyError, Knowledge, Level, Shape
 
-FAMILIES: dict[str, type[Family]] = {
-    family.name: family
-    for family in (Categorical, NoisyOr, NoisyMax, Logit, Binomial, Poisson, Gaussian)
-}
+_KINDS: list[type[Family]] = [
+    categorical.Categorical,
+    noisy.NoisyOr,
+    noisy.NoisyMax,
+    logit.Logit,
+    binomial.Binomial,
+    poisson.Poisson,
+    negative_binomial.NegativeBinomial,
+    gaussian.Gaussian,
+]
+FAMILIES = {kind.name: kind for kind in _KINDS}
+DEFAULT: Family = categorical.Categorical()
+"""Of a node that names none. It can hold any distribution over states, given states."""
+REGRESSION: Family = logit.Logit()
+"""What a node with states needs once a parent holds numbers."""
 
-__all__ = ["FAMILIES", "Categorical", "Family", "FamilyError", "Knowledge", "Level", "Shape"]
+__all__ = [
+    "DEFAULT",
+    "FAMILIES",
+    "REGRESSION",
+    "Domain",
+    "Family",
+    "FamilyError",
+    "Knowledge",
+    "Level",
+    "Shape",
+]

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from bnlatent.families.base import FamilyError, Shape
 from bnlatent.families.categorical import Probabilities, chance_as_row
 from bnlatent.families.counts import CountLikelihood, log_factorial, mean_over_settings, not_counts
 from bnlatent.families.likelihood import Likelihood, Observations
+from bnlatent.families.shapes import Domain, FamilyError, Shape
 from bnlatent.support.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
 class Binomial(Probabilities):
     name = "binomial"
-    is_numeric = is_whole = True
+    domain = Domain.COUNTS
 
     trials: int | str = 0
     """A number, or the column that holds each row's."""

@@ -6,20 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from bnlatent.families.base import Family, FamilyError, Part, Shape, product_terms, refuse_rows
-from bnlatent.families.likelihood import Observations
+from bnlatent.families.base import Family
+from bnlatent.families.likelihood import Observations, Part
+from bnlatent.families.shapes import FamilyError, Knowledge, Shape, refuse_rows
+from bnlatent.families.tables import product_terms
 from bnlatent.support.arrays import Bools, Floats, Ints, code_type
 
-_EXACT = 1e-12
+_TINY = 1e-300  # shares a row's rest evenly among cells that are all 0
+_EXACT = 1e-12  # a sum this near 1 is left as it is, so that saved tables load unchanged
 _ROUNDING_PER_CELL = 0.005  # what printing two decimals can lose
-_MOST_ROUNDING = 0.02
+_MOST_ROUNDING = 0.02  # in a whole row; more is a slip
 
 
 @dataclass(frozen=True)
 class Probabilities(Family):
     """A family whose table's rows are distributions."""
 
-    holds_probabilities = True
+    cell_range = (0.0, 1.0)
+    takes_pseudo_counts = True
 
     def count(self, shape: Shape) -> tuple[int, str]:
         rows, columns = self.dimensions(shape)
@@ -37,8 +41,9 @@ class Probabilities(Family):
         refuse_rows(table < 0, "holds a negative number. Probabilities lie from 0 to 1.")
         sums = table.sum(axis=1)
         errors = np.abs(sums - 1)
-        for row in np.flatnonzero(errors > _rounding(table))[:1]:
-            raise FamilyError(f"sums to {sums[row]:.6g}. Make it sum to 1.", int(row))
+        if (is_wrong := errors > _rounding(table)).any():
+            row = int(is_wrong.argmax())
+            raise FamilyError(f"sums to {sums[row]:.6g}. Make it sum to 1.", row)
         return table / np.where(errors > _EXACT, sums, 1.0)[:, None]
 
     def checked_bounds(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
@@ -55,6 +60,54 @@ class Probabilities(Family):
         rest = lower + 1 - least[:, None]
         scale = np.where(is_set & (np.abs(least - 1) > _EXACT), least, 1.0)[:, None]
         return np.where(is_implied, rest, lower) / scale, np.where(is_implied, rest, upper) / scale
+
+    def prior_from(self, table: Floats, confidence: float) -> Floats:
+        return table * confidence
+
+    def around_fixed(self, table: Floats, is_fixed: Bools, values: Floats) -> Floats:
+        """The other cells of a row keep their proportions."""
+        others = (table + _TINY) * ~is_fixed
+        rest = np.maximum(1 - (values * is_fixed).sum(axis=1, keepdims=True), 0)
+        shares = others / np.maximum(others.sum(axis=1, keepdims=True), _TINY)
+        return np.where(is_fixed, values, shares * rest)
+
+    def can_be_held(self, zeros: Bools, knowledge: Knowledge) -> Bools:
+        can_sum_to_1 = np.where(zeros, 0, knowledge.upper).sum(axis=1, keepdims=True) >= 1
+        return np.asarray(zeros & can_sum_to_1)
+
+    def estimator(self, shape: Shape, knowledge: Knowledge, seen: list[Observations]) -> None:
+        return None
+
+    def interval_end(
+        self, table: Floats, errors: Floats, deviate: float, has_prior: Bools
+    ) -> Floats:
+        """On log-odds; under a prior, by the beta distribution that has this mean and error.
+
+        A prior pulls a small chance upwards, and log-odds would leave too little room below it.
+        """
+        with np.errstate(all="ignore"):
+            spread = table * (1 - table)
+            ends = 1 / (1 + (1 / table - 1) * np.exp(-deviate * errors / spread))
+            if has_prior.any():
+                from scipy.special import betaincinv, ndtr
+
+                cases = spread / errors**2
+                quantiles = betaincinv(table * cases, (1 - table) * cases, ndtr(deviate))
+                ends = np.where(has_prior, quantiles, ends)
+        return np.asarray(ends)
+
+    def distances(self, first: Floats, second: Floats) -> Floats:
+        """The total variation."""
+        return np.asarray(np.abs(first - second).sum(axis=1) / 2)
+
+    def positions(self, table: Floats, shape: Shape) -> Floats:
+        return table @ np.linspace(0, 1, table.shape[1])[:, None]
+
+    def with_state_reused(self, table: Floats, freed: int, kept: int, split: int) -> Floats:
+        table = table.copy()
+        table[:, kept] += table[:, freed]
+        table[:, freed] = table[:, split] = table[:, split] / 2
+        return table
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from bnlatent.support.compiled import kernel
 
 
 @kernel
-def score(
+def write_logs(
     features: Floats, constants: Floats, base: Ints, offsets: Ints, natural: Floats, out: Floats
 ) -> None:
     """Write each (row, setting)'s log-likelihood, from the table rows' `natural` parameters."""

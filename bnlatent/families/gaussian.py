@@ -6,21 +6,17 @@ A shared covariance is repeated in every row.
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from bnlatent.families.base import (
-    Family,
-    FamilyError,
-    Knowledge,
-    Shape,
-    product_terms,
-    refuse_rows,
-    spread_out,
-)
-from bnlatent.families.likelihood import Estimator, Likelihood, Observations
+from bnlatent.families.base import Family
+from bnlatent.families.declaration import Columns, Declaration
+from bnlatent.families.estimator import Estimator
+from bnlatent.families.likelihood import Likelihood, Observations
+from bnlatent.families.shapes import Domain, FamilyError, Knowledge, Shape, refuse_rows
+from bnlatent.families.tables import moved_in_logs, product_terms, spread_out
 from bnlatent.support.arrays import Bools, Floats
 
 _MOST_FULL_COLUMNS = 1000
@@ -30,15 +26,13 @@ _FAR_DEVIATIONS = 30  # ordinary states lie much closer together
 @dataclass(frozen=True)
 class Gaussian(Family):
     name = "gaussian"
-    is_numeric = True
-    zero_rules_out = False
+    domain = Domain.REALS
     bare_number_problem = (
         "is one number, which would hold for the mean and the variance alike. Say which, as in "
         "{variance: 0.05}."
     )
 
-    measures: tuple[str, ...] = ()
-    """The key `columns`."""
+    measures: Columns = field(default=(), metadata={"key": "columns"})
     covariance: Literal["full", "diagonal"] = "full"
     shared_covariance: bool = False
 
@@ -54,7 +48,7 @@ class Gaussian(Family):
     def is_full(self) -> bool:
         return self.covariance == "full" and self.width > 1
 
-    def can_share_with(self, other: Family) -> bool:
+    def can_share_with(self, other: Declaration) -> bool:
         kinds = [
             (f.width, f.is_full, f.shared_covariance)
             for f in (self, other)
@@ -64,6 +58,9 @@ class Gaussian(Family):
 
     def data_columns(self, node: str) -> tuple[str, ...]:
         return self.measures or (node,)
+
+    def with_columns_marked(self, mark: str) -> Self:
+        return replace(self, measures=tuple(name + mark for name in self.measures))
 
     def columns(self, shape: Shape) -> tuple[str, ...]:
         if self.width == 1:
@@ -178,37 +175,20 @@ class Gaussian(Family):
         table[:, width : 2 * width] = variances
         return table
 
-    def gradient(self, table: Floats, statistics: Floats) -> Floats:
-        width = self.width
-        spreads, sums = table[:, width:], statistics[:, :width]
-        excess = statistics[:, width:-1] - statistics[:, -1:] * spreads
-        if not self.is_full:
-            return np.hstack([sums / spreads, excess / spreads / spreads / 2])
-        inverses = np.linalg.inv(self.matrices(spreads))
-        rest = self.spreads(inverses @ self.matrices(excess) @ inverses)
-        rest[:, :width] /= 2  # a covariance stands twice in its matrix, and a variance once
-        return np.hstack([(inverses @ sums[..., None])[..., 0], rest])
-
-    def positive_columns(self, shape: Shape) -> slice:
-        return slice(self.width, 2 * self.width)
-
-    def drawn_prior(self, prior: Floats, confidence: float, rng: np.random.Generator) -> Floats:
-        width, rows = self.width, len(prior)
-        matrices = self.matrices(prior[:, width:])
-        noise = np.linalg.cholesky(matrices) @ rng.standard_normal((rows, width, 1))
-        means = prior[:, :width] + noise[..., 0] / np.sqrt(confidence)
-        # A variance from so many cases is the true one times a chi-square over its mean.
-        factors = np.sqrt(rng.chisquare(confidence, (rows, width)) / confidence + 1e-12)
-        spreads = self.spreads(matrices * factors[:, :, None] * factors[:, None, :])
-        return np.hstack([means, spreads[:, : prior.shape[1] - width]])
+    def interval_end(
+        self, table: Floats, errors: Floats, deviate: float, has_prior: Bools
+    ) -> Floats:
+        ends, variances = table + deviate * errors, slice(self.width, 2 * self.width)
+        ends[:, variances] = moved_in_logs(table, deviate * errors)[:, variances]
+        return np.asarray(ends)
 
     def independent_columns(self) -> bool:
         return not self.is_full
 
     def likelihood(self, shape: Shape, seen: Observations) -> Likelihood:
-        from bnlatent.families.gaussian_fitting import Densities
+        from bnlatent.families.gaussian_likelihood import Densities
 
-        return Densities(self, shape, seen)
+        return Densities(self.width, self.is_full, shape, seen)
 
     def estimator(self, shape: Shape, knowledge: Knowledge, seen: list[Observations]) -> Estimator:
         from bnlatent.families.gaussian_fitting import Moments
@@ -229,6 +209,6 @@ class Gaussian(Family):
         return np.asarray(table[rows, :width] + noise)
 
     def expected(self, table: Floats, shape: Shape, seen: Observations, chances: Floats) -> Floats:
-        from bnlatent.families.gaussian_fitting import Densities
+        from bnlatent.families.gaussian_likelihood import Densities
 
-        return Densities(self, shape, seen).completed(table, chances)
+        return Densities(self.width, self.is_full, shape, seen).completed(table, chances)

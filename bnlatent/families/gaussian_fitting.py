@@ -1,64 +1,24 @@
-"""The E-step and the M-step of a Gaussian node."""
+"""The M-step of a Gaussian node."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from bnlatent.families import gaussian_kernels as kernels
-from bnlatent.families.base import Knowledge, Shape
+from bnlatent.families.estimator import LEAST_CASES, UNREACHED, Estimator, Jacobian, Update
 from bnlatent.families.gaussian_collapse import Collapse, Floor
-from bnlatent.families.likelihood import (
-    COLLAPSED,
-    UNREACHED,
-    Estimator,
-    Likelihood,
-    Observations,
-    Update,
-)
+from bnlatent.families.likelihood import Observations
 from bnlatent.families.resolution import extent_of
-from bnlatent.support.arrays import Floats, Ints
+from bnlatent.families.shapes import Knowledge
+from bnlatent.support.arrays import Bools, Floats
+from bnlatent.support.findings import Kind
 
 if TYPE_CHECKING:
     from bnlatent.families.gaussian import Gaussian
 
 _EMPTY = 1e-6  # of a case: a state with less has no bearing on the likelihood
-_SEED_ROWS = 2000
-_MOST_SPREAD_SEEDS = 200
-
-
-class Densities(Likelihood):
-    def __init__(self, family: "Gaussian", shape: Shape, seen: Observations) -> None:
-        self.cost = 4 + family.width * (family.width + 3 if family.is_full else 3) // 6
-        self._values = np.ascontiguousarray(seen.values)
-        self._base, self._offsets = seen.settings(shape)
-        self._kinds = self._base
-        blank = np.isnan(self._values)
-        for byte in np.packbits(blank, axis=1).T if blank.any() else ():
-            self._kinds = pd.factorize(self._kinds * 256 + byte)[0]
-        self._runs: dict[tuple[int, int], tuple[Ints, Ints]] = {}
-
-    def _given(self, table: Floats, rows: slice) -> tuple[Floats, Ints, Ints, Ints, Ints, Floats]:
-        if (rows.start, rows.stop) not in self._runs:
-            order = np.argsort(self._kinds[rows], kind="stable")
-            edges = np.flatnonzero(np.diff(self._kinds[rows][order], prepend=-1, append=-1))
-            self._runs[rows.start, rows.stop] = order, edges
-        order, edges = self._runs[rows.start, rows.stop]
-        return self._values[rows], order, edges, self._base[rows], self._offsets, table
-
-    def write_logs(self, table: Floats, rows: slice, out: Floats) -> None:
-        kernels.score(*self._given(table, rows), out)
-
-    def gather(self, table: Floats, rows: slice, flows: Floats) -> Floats:
-        totals = np.zeros((len(table), table.shape[1] + 1))
-        kernels.gather(*self._given(table, rows), flows, totals)
-        return totals
-
-    def completed(self, table: Floats, chances: Floats) -> Floats:
-        values = np.nan_to_num(self._values)
-        kernels.fill_blanks(*self._given(table.copy(), slice(0, len(values))), chances, values)
-        return np.asarray(values)
+_SEED_ROWS = 2000  # among which starting means are picked: enough to meet a state of 0.2%
+_MOST_SPREAD_SEEDS = 200  # beyond so many states, seeds at random are as good and far quicker
 
 
 class Moments(Estimator):
@@ -135,7 +95,7 @@ class Moments(Estimator):
         discount = self._collapse(following, statistics).discount
         following[:, width:] = self._floor.raised(following[:, width:], table[:, width:])
         following = np.clip(following, *self.knowledge[:2])
-        return Update(following, statistics[:, -1], self._log_prior(table), discount)
+        return Update(following, statistics[:, -1:], discount)
 
     def _collapse(self, table: Floats, statistics: Floats) -> Collapse:
         width, cases = self._family.width, statistics[:, -1]
@@ -143,7 +103,7 @@ class Moments(Estimator):
         suspects = is_estimated & (cases > _EMPTY * self._case)
         return self._floor.collapse(table[:, width:], cases, suspects, self._case)
 
-    def _log_prior(self, table: Floats) -> float:
+    def log_prior(self, table: Floats) -> float:
         """Minus the confidence times the divergence of each row from the prior's."""
         family, width, prior = self._family, self._family.width, self.knowledge.prior
         if prior is None:
@@ -159,7 +119,7 @@ class Moments(Estimator):
             logs, traces = np.log(table[:, width:] / prior[:, width:]), moments / table[:, width:]
         return -0.5 * self.knowledge.confidence * float(logs.sum() + traces.sum() - apart.size)
 
-    def valid(self, table: Floats) -> Floats | None:
+    def project(self, table: Floats) -> Floats | None:
         width, table = self._family.width, table.copy()
         if self._family.shared_covariance:
             table[:, width:] = table[0, width:]
@@ -172,9 +132,45 @@ class Moments(Estimator):
         table[:, width:] = self._floor.raised(table[:, width:])
         return np.asarray(np.clip(table, *self.knowledge[:2]))
 
-    def fisher_product(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
+    def gradient(self, table: Floats, statistics: Floats) -> Floats:
         family, width = self._family, self._family.width
-        cases = statistics[:, -1:] + self.knowledge.confidence + 1e-12
+        spreads, sums = table[:, width:], statistics[:, :width]
+        excess = statistics[:, width:-1] - statistics[:, -1:] * spreads
+        if not family.is_full:
+            return np.hstack([sums / spreads, excess / spreads / spreads / 2])
+        inverses = np.linalg.inv(family.matrices(spreads))
+        rest = family.spreads(inverses @ family.matrices(excess) @ inverses)
+        rest[:, :width] /= 2  # a covariance stands twice in its matrix, and a variance once
+        return np.hstack([(inverses @ sums[..., None])[..., 0], rest])
+
+    def jacobian(self, table: Floats, movable: Bools) -> Jacobian:
+        """A shared variance moves in all the rows at once."""
+        leader_of, width = np.arange(table.size).reshape(table.shape), self._family.width
+        if self._family.shared_covariance:
+            leader_of[:, width:] = leader_of[0, width:]
+        cells = np.flatnonzero(movable.ravel()[leader_of])
+        leaders, directions = np.unique(leader_of.ravel()[cells], return_inverse=True)
+        return Jacobian(leaders, cells, directions, np.ones(len(cells)))
+
+    def drawn_prior(self, rng: np.random.Generator) -> Knowledge:
+        family, prior, confidence = self._family, self.knowledge.prior, self.knowledge.confidence
+        if prior is None:
+            return self.knowledge
+        width, rows = family.width, len(prior)
+        matrices = family.matrices(prior[:, width:])
+        noise = np.linalg.cholesky(matrices) @ rng.standard_normal((rows, width, 1))
+        means = prior[:, :width] + noise[..., 0] / np.sqrt(confidence)
+        # A variance from so many cases is the true one times a chi-square over its mean.
+        factors = np.sqrt(rng.chisquare(confidence, (rows, width)) / confidence + 1e-12)
+        spreads = family.spreads(matrices * factors[:, :, None] * factors[:, None, :])
+        drawn = np.hstack([means, spreads[:, : prior.shape[1] - width]])
+        return self.knowledge._replace(prior=drawn)
+
+    def fisher_product(
+        self, table: Floats, statistics: Floats, row_counts: Floats, move: Floats, undo: bool
+    ) -> Floats:
+        family, width = self._family, self._family.width
+        cases = statistics[:, -1:] + self.knowledge.confidence + LEAST_CASES
         halves = (cases.mean() if family.shared_covariance else cases) / 2
         weights = np.hstack(
             [cases.repeat(width, 1), np.broadcast_to(halves, table[:, width:].shape)]
@@ -192,14 +188,17 @@ class Moments(Estimator):
             means, rest = factors * move[:, :width], factors**2 * move[:, width:]
         return np.asarray(np.hstack([means, rest]) * (self.scale if undo else weights / self.scale))
 
-    def findings(self, table: Floats, statistics: Floats) -> Iterator[str]:
+    def findings(self, table: Floats, statistics: Floats) -> Iterator[tuple[Kind, str]]:
         if collapsed := int(
             self._collapse(self._most_likely(table, statistics), statistics).rows.sum()
         ):
             yield (
-                f"{COLLAPSED} in {collapsed} of its {len(table)} rows: the variance has shrunk "
-                "onto a few points, one repeated value or a line. The likelihood then depends on "
-                "how the values were rounded, so there is no AIC or BIC. Use fewer states, "
-                "`shared_covariance`, or with a diagonal covariance a bound such as "
-                "`min: {variance: 0.05}`"
+                Kind.COLLAPSE,
+                (
+                    f"has collapsed in {collapsed} of its {len(table)} rows: the variance has "
+                    "shrunk onto a few points, one repeated value or a line. The likelihood then "
+                    "depends on how the values were rounded, so there is no AIC or BIC. Use fewer "
+                    "states, `shared_covariance`, or with a diagonal covariance a bound such as "
+                    "`min: {variance: 0.05}`"
+                ),
             )

@@ -95,7 +95,7 @@ def _transpose(
 
 
 @kernel
-def score(
+def write_logs(
     values: Floats, order: Ints, edges: Ints, base: Ints, offsets: Ints, table: Floats, out: Floats
 ) -> None:
     """Write each (row, setting)'s log-density."""

@@ -1,18 +1,35 @@
-"""What a family provides if its likelihood is worked out for each row, not looked up."""
+"""A family's second side: the chance of a node's values, given its table.
+
+The engine gets either `parts`, which are factors made of the table's cells, or else a `Likelihood`
+that works out each row of data.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnlatent.families.base import Knowledge, Shape
+from bnlatent.families.shapes import FamilyError, Shape
 from bnlatent.support.arrays import Floats, Ints
 
-COLLAPSED = "has collapsed"
-UNREACHED = 1e-60
-"""A smaller expected count is what the engine's floor leaves behind, not data."""
+ZERO, ONE = -2, -1
+"""What stands for these constants among a part's cells."""
+CONSTANTS = np.array([0.0, 1.0])
+"""Put after a table, or after theta, they are where ZERO and ONE point."""
+
+
+class Part(NamedTuple):
+    """A distribution over the last variable of `scope`.
+
+    A variable is a parent's position, the number of parents for the node itself, or any other key
+    for a helper with as many states, which is in state 0 whenever the node is in its lowest.
+    """
+
+    scope: tuple[Hashable, ...]
+    cells: Ints
+    """Positions in the flattened table."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +64,11 @@ class Observations:
 
 
 class Likelihood:
-    """One node's likelihood in its rows. A row has a cell for each setting of the open parents,
-    and within that for each of the node's own states if it has any."""
+    """One node's likelihood in its rows.
+
+    A row has a cell for each setting of the open parents, and within that for each of the node's
+    own states if it has any.
+    """
 
     cost = 6
     """Of a cell, in multiplications."""
@@ -64,47 +84,37 @@ class Likelihood:
         raise NotImplementedError
 
 
-class Update(NamedTuple):
-    table: Floats
-    row_counts: Floats
-    """The weight of the data behind each row of the table."""
-    log_prior: float = 0.0
-    """Of the table before the update."""
-    discount: float = 0.0
-    """The part of the log-likelihood that is owed to a collapse."""
-
-
-class Estimator:
-    """The M-step of one table whose rows are not probabilities."""
-
-    knowledge: Knowledge
-    scale: Floats
-    """A change that matters in each cell, in the cell's own units."""
-    basis: Floats | None = None
-    """Where the table's rows are badly conditioned: each row of this is a better direction, as a
-    mix of them. The scorers must be given it too."""
-
-    def admit(self, table: Floats) -> None:
-        """Make room for a table that the user gave, where a guard would keep it out."""
-
-    def start(self, rng: np.random.Generator | None) -> Floats:
-        """A random table in the range of the data; without `rng`, one that fits it as a whole."""
-        raise NotImplementedError
-
-    def with_prior(self, table: Floats, statistics: Floats) -> Floats:
-        """The statistics with those of the cases that the prior stands for."""
-        return statistics
-
-    def update(self, table: Floats, statistics: Floats) -> Update:
-        raise NotImplementedError
-
-    def valid(self, table: Floats) -> Floats | None:
-        """The table within its bounds, or None if it is no distribution."""
-        raise NotImplementedError
-
-    def fisher_product(self, table: Floats, statistics: Floats, move: Floats, undo: bool) -> Floats:
-        """A move times the information that complete data would hold; or divided by it."""
-        raise NotImplementedError
-
-    def findings(self, table: Floats, statistics: Floats) -> Iterator[str]:
+class Distribution:
+    def parts(self, shape: Shape) -> Iterator[Part]:
+        """Children first. A family without parts has a `likelihood`."""
         return iter(())
+
+    def causes(self, shape: Shape) -> list[Ints]:
+        """For a node that takes the highest of independent effects: the leak's and each parent's
+        (state, effect from the lowest up) cells. Approximate inference uses these, not parts."""
+        return []
+
+    def likelihood(self, shape: Shape, seen: Observations) -> Likelihood:
+        raise NotImplementedError
+
+    def sample(
+        self, table: Floats, shape: Shape, seen: Observations, rng: np.random.Generator
+    ) -> Ints | Floats:
+        """A state, or a row of numbers, for each row in which all the parents are known."""
+        raise NotImplementedError
+
+    def expected(self, table: Floats, shape: Shape, seen: Observations, chances: Floats) -> Floats:
+        """A numeric node's means, given the chances of its open parents' settings."""
+        raise NotImplementedError
+
+    def independent_columns(self) -> bool:
+        """Whether the node's columns are taken to be independent, given its parents."""
+        return False
+
+    def as_categorical(self, table: Floats, shape: Shape) -> Floats:
+        """The distribution over the states for each setting of the parents."""
+        raise FamilyError("a node that holds numbers has no table of probabilities.")
+
+    def from_categorical(self, chances: Floats, shape: Shape) -> Floats:
+        """The table that comes nearest to such distributions."""
+        return chances

@@ -7,23 +7,15 @@ so that work grows with the number of parents and not with their settings.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from bnlatent.families.base import (
-    ONE,
-    ZERO,
-    Family,
-    FamilyError,
-    Level,
-    Part,
-    Shape,
-    term_labels,
-    term_rows,
-)
 from bnlatent.families.categorical import Probabilities, chance_as_row, draw_states
-from bnlatent.families.likelihood import Observations
+from bnlatent.families.declaration import Declaration
+from bnlatent.families.likelihood import ONE, ZERO, Observations, Part
+from bnlatent.families.shapes import FamilyError, Level, Shape
+from bnlatent.families.tables import term_labels, term_rows
 from bnlatent.support.arrays import Floats, Ints
 
 
@@ -44,10 +36,10 @@ class NoisyMax(Probabilities):
                 raise FamilyError(f"`inactive` names {state!r}, which is no state of {name!r}.")
         self.levels(shape)
 
-    def can_share_with(self, other: Family) -> bool:
+    def can_share_with(self, other: Declaration) -> bool:
         return self == other
 
-    def with_parent_states(self, spellings: list[dict[str, str]]) -> Family:
+    def with_parent_states(self, spellings: list[dict[str, str]]) -> Self:
         pairs = zip(self.inactive, spellings, strict=False)
         return replace(self, inactive=tuple(spelling[state] for state, spelling in pairs))
 
@@ -62,9 +54,6 @@ class NoisyMax(Probabilities):
     @property
     def lists_lowest_first(self) -> bool:
         return not self.highest_first
-
-    def lowest_state(self, shape: Shape) -> int:
-        return len(shape.states) - 1 if self.highest_first else 0
 
     def _inactive(self, shape: Shape, parent: int) -> int:
         return shape.parents[parent].labels.index(self.inactive[parent]) if self.inactive else 0

@@ -7,7 +7,7 @@ from typing import Any
 from bnlatent.formats.export import IDENTIFIER, Abilities, Exported, exported
 from bnlatent.formats.grammar import C_COMMENTS, parsed
 from bnlatent.formats.sketch import Problems, Row, Sketch, assembled, by_name, defined
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block
 from bnlatent.support.arrays import Floats
 
@@ -48,7 +48,7 @@ _ABILITIES = Abilities(
 )
 
 
-def read(text: str, problems: Problems) -> Network:
+def read(text: str, problems: Problems) -> BayesNet:
     items = parsed(text, _GRAMMAR, C_COMMENTS, "BIF", _STRING).children
     title = Sketch("", 1)
     for tokens in (item.children for item in items if item.data == "network"):
@@ -134,7 +134,7 @@ def _rows(token: Any, parents: int) -> list[Row]:
     return rows
 
 
-def write(network: Network) -> str:
+def write(network: BayesNet) -> str:
     title, nodes = exported(network, _ABILITIES)
     lines = [f"network {title.name} {{", *_property_lines(title), "}"]
     for node in nodes:

@@ -8,7 +8,7 @@ from typing import Any
 
 from bnlatent.formats import family_keys, ranges
 from bnlatent.network import knowledge
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import BlockId, Node
 from bnlatent.network.tables import nested_table, read_table
 from bnlatent.network.values import Place, is_list
@@ -26,7 +26,7 @@ _NODE_KEYS = (
 )
 
 
-def declared_network(mapping: Any) -> Network:
+def declared_network(mapping: Any) -> BayesNet:
     top = Place()
     content = top.mapping(mapping, "a mapping with the key `nodes`")
     if str(content.get("format", FORMAT)) != str(FORMAT):
@@ -64,7 +64,7 @@ def declared_network(mapping: Any) -> Network:
             nodes.append(node)
             origins[node.name] = key, fields
     try:
-        network = Network(nodes, name, description)
+        network = BayesNet(nodes, name, description)
         return _with_fixed_cells(network.with_tables(_tables(network, origins)))
     except DeclarationError as error:
         if len(error.path) > 1 and error.path[1] in origins:
@@ -162,7 +162,7 @@ def _nodes(key: str, fields: Mapping[str, Any], place: Place) -> Iterator[Node]:
 
 
 def _tables(
-    network: Network, origins: Mapping[str, tuple[str, Mapping[str, Any]]]
+    network: BayesNet, origins: Mapping[str, tuple[str, Mapping[str, Any]]]
 ) -> dict[BlockId, Floats]:
     tables, cells = {}, 0
     for owner in network.ties:
@@ -170,7 +170,7 @@ def _tables(
         for table in (table for table in network[owner].keys if table in fields):
             place = Place(("nodes", key, table))
             for each in network[owner].around:
-                if not network[each].states and not network[each].is_numeric:
+                if not network[each].states and not network[each].holds_numbers:
                     raise place.error(f"it has a table, so declare the `states` of {each!r}.")
             block = network.block(owner, table)
             tables[block.id] = read_table(fields[table], block, place)
@@ -179,12 +179,12 @@ def _tables(
     return tables
 
 
-def _with_fixed_cells(network: Network) -> Network:
+def _with_fixed_cells(network: BayesNet) -> BayesNet:
     """Checks the knowledge of each node whose states are known by now."""
     tables: dict[BlockId, Floats | None] = {}
     for node in network.declared():
         around = (network[name] for name in node.around)
-        if not node.input and all(each.states or each.is_numeric for each in around):
+        if not node.input and all(each.states or each.holds_numbers for each in around):
             network.shape(node.name)
             for block in network.blocks([node.name]) if node.knowledge else ():
                 if block.stated and (table := knowledge.agreeing_table(block)) is not block.table:
@@ -192,7 +192,7 @@ def _with_fixed_cells(network: Network) -> Network:
     return network.with_tables(tables)
 
 
-def declaration_of(network: Network) -> dict[str, Any]:
+def declaration_of(network: BayesNet) -> dict[str, Any]:
     nodes = {node.name: _entry(node, network) for node in network.declared()}
     long_lists: dict[tuple[str, ...], list[str]] = {}  # one object, which YAML writes once
     for entry in (entry for entry in nodes.values() if len(entry.get("states", ())) > _LONG_LIST):
@@ -205,7 +205,7 @@ def declaration_of(network: Network) -> dict[str, Any]:
     }
 
 
-def _entry(node: Node, network: Network) -> dict[str, Any]:
+def _entry(node: Node, network: BayesNet) -> dict[str, Any]:
     entry: dict[str, Any] = {
         "description": node.description,
         "hidden": node.hidden,

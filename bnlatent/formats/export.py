@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 import numpy as np
 
-from bnlatent.families.noisy import NoisyMax
+from bnlatent.families import DEFAULT
 from bnlatent.formats.sketch import NAMES_PROPERTY
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Node
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing, warn
@@ -51,10 +51,10 @@ class Exported:
         return [between.join(map(repr, row)) for row in self.table.tolist()]
 
 
-def exported(network: Network, abilities: Abilities) -> tuple[Exported, list[Exported]]:
+def exported(network: BayesNet, abilities: Abilities) -> tuple[Exported, list[Exported]]:
     """The network's title and its nodes. Warns of what is lost, and refuses what would be wrong."""
     network.require_static(f"Saving as {abilities.title}", "Save it as YAML.")
-    for node in (node for node in network.declared() if node.is_numeric):
+    for node in (node for node in network.declared() if node.holds_numbers):
         raise BnlatentError(
             f"{abilities.title} cannot hold the numbers of node {node.name!r}. Save it as YAML."
         )
@@ -126,12 +126,10 @@ def _kept_names(node: Node, name: str, states: list[str]) -> dict[str, str]:
 
 def stays_noisy(node: Node, abilities: Abilities) -> bool:
     """GeNIe's noisy-MAX lists the highest state first, and others cannot be put that way."""
-    return (
-        abilities.has_noisy_max and isinstance(node.family, NoisyMax) and node.family.highest_first
-    )
+    return abilities.has_noisy_max and not node.family.lists_lowest_first
 
 
-def _table(network: Network, node: Node, abilities: Abilities) -> Floats | None:
+def _table(network: BayesNet, node: Node, abilities: Abilities) -> Floats | None:
     if node.input:
         return np.full((1, len(node.states or ())), 1 / len(node.states or ()))
     if network.block(node.name).table is None and not abilities.needs_tables:
@@ -146,9 +144,7 @@ def _losses(nodes: list[Exported], abilities: Abilities) -> Iterable[str]:
         "ties, so each node gets a copy": [n for n in nodes if n.node.same_as],
         "constraints and priors": [n for n in nodes if n.node.knowledge],
         "families, so nodes get full tables": [
-            n
-            for n in nodes
-            if n.node.family.name != "categorical" and not stays_noisy(n.node, abilities)
+            n for n in nodes if n.node.family != DEFAULT and not stays_noisy(n.node, abilities)
         ],
         "inputs, so other tools see a uniform table": [n for n in nodes if n.node.input],
     }

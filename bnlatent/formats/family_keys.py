@@ -1,52 +1,56 @@
-"""The keys of a declaration that choose a node's family and set its options."""
+"""The keys of a declaration that choose a node's family and set its options.
+
+A family's keys are its fields, and each is read as its type says.
+"""
 
 from collections.abc import Mapping
-from dataclasses import fields as fields_of
-from typing import Any
+from dataclasses import Field, fields
+from typing import Any, Literal, get_args, get_origin
 
-from bnlatent.families import FAMILIES, Family, FamilyError
+from bnlatent.families import DEFAULT, FAMILIES, Family, FamilyError
+from bnlatent.families.declaration import Columns
 from bnlatent.formats import ranges
 from bnlatent.network.values import Place, is_list
 from bnlatent.support.errors import suggestion
 
-_FIELDS = {
-    "trials": "trials",
-    "inactive": "inactive",
-    "highest_first": "highest_first",
-    "columns": "measures",
-    "covariance": "covariance",
-    "shared_covariance": "shared_covariance",
-}
-KEYS = ("family", *_FIELDS)
+_LARGEST_NUMBER = 2**53  # that a float holds exactly
 
 
-def declared_family(fields: Mapping[str, Any], place: Place, index: str | None) -> Family:
-    name = _choice(fields.get("family", "categorical"), list(FAMILIES), place / "family")
-    taken = {field.name for field in fields_of(FAMILIES[name])}
-    options = {}
-    for key in (key for key in _FIELDS if key in fields):
-        if _FIELDS[key] not in taken:
+def _keys(family: Family | type[Family]) -> "dict[str, Field[Any]]":
+    return {field.metadata.get("key", field.name): field for field in fields(family)}
+
+
+_OPTIONS = tuple(dict.fromkeys(key for family in FAMILIES.values() for key in _keys(family)))
+KEYS = ("family", *_OPTIONS)
+
+
+def declared_family(entry: Mapping[str, Any], place: Place, index: str | None) -> Family:
+    """`index` is the node's in a range."""
+    name = _choice(entry.get("family", DEFAULT.name), list(FAMILIES), place / "family")
+    taken, options = _keys(FAMILIES[name]), {}
+    for key in (key for key in _OPTIONS if key in entry):
+        if key not in taken:
             raise (place / key).error(f"a {name} node takes no `{key}`. Set its `family`.")
-        options[_FIELDS[key]] = _option(key, fields[key], place / key, index)
+        options[taken[key].name] = _option(taken[key].type, entry[key], place / key, index)
     try:
         return FAMILIES[name](**options)
     except FamilyError as fault:
         raise (place / "family").error(str(fault)) from None
 
 
-def _option(key: str, value: Any, place: Place, index: str | None) -> Any:
-    if key == "columns":
+def _option(kind: Any, value: Any, place: Place, index: str | None) -> Any:
+    if kind is bool:
+        return place.flag(value)
+    if kind == Columns:
         names = ranges.spelled_out(place.names(value), place)
         return place.names([ranges.with_index(name, index) for name in names])
-    if key == "covariance":
-        return _choice(value, ["full", "diagonal"], place)
-    if key == "inactive":
+    if get_origin(kind) is Literal:
+        return _choice(value, list(get_args(kind)), place)
+    if get_origin(kind) is tuple:
         return tuple(map(place.text, value if is_list(value) else [value]))
-    if key in ("shared_covariance", "highest_first"):
-        return place.flag(value)
-    text = place.text(value)
+    text = place.text(value)  # a whole number, or a column's name
     is_number = text.replace(".", "").lstrip("-").isdecimal()
-    return place.whole(value, 2**53) if is_number else ranges.with_index(text, index)
+    return place.whole(value, _LARGEST_NUMBER) if is_number else ranges.with_index(text, index)
 
 
 def _choice(value: Any, choices: list[str], place: Place) -> str:
@@ -57,7 +61,9 @@ def _choice(value: Any, choices: list[str], place: Place) -> str:
 
 
 def family_entry(family: Family) -> dict[str, Any]:
-    entry = {} if family.name == "categorical" else {"family": family.name}
-    values = {f.name: v for f in fields_of(family) if (v := getattr(family, f.name)) != f.default}
-    options = {key: values[name] for key, name in _FIELDS.items() if name in values}
-    return entry | {k: list(v) if isinstance(v, tuple) else v for k, v in options.items()}
+    entry: dict[str, Any] = {} if family == DEFAULT else {"family": family.name}
+    for key, field in _keys(family).items():
+        value = getattr(family, field.name)
+        if value != field.default:
+            entry[key] = list(value) if isinstance(value, tuple) else value
+    return entry

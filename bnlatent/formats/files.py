@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError, about, listing, suggestion
 from bnlatent.support.files import (
@@ -46,12 +46,12 @@ def _module(name: str) -> Any:
     return import_module(f"bnlatent.formats.{name}")
 
 
-def load(path: PathLike, encoding: str = "utf-8") -> Network:
+def load(path: PathLike, encoding: str = "utf-8") -> BayesNet:
     """Read a network from YAML, BIF, XMLBIF, Hugin NET, XDSL, UAI or Netica DNE, gzipped or not."""
     return load_listing_problems(path, encoding, None)
 
 
-def load_listing_problems(path: PathLike, encoding: str, problems: list[str] | None) -> Network:
+def load_listing_problems(path: PathLike, encoding: str, problems: list[str] | None) -> BayesNet:
     """Where `problems` is a list, reading goes on after the faults that it can."""
     content, network = read_bytes(path, limits.FILE_BYTES), None
     with about(path):
@@ -70,7 +70,7 @@ def load_listing_problems(path: PathLike, encoding: str, problems: list[str] | N
             network = _module(_TEXT_SUFFIXES.get(suffix_of(path)) or _guess(text)).read(
                 text, problems
             )
-    assert isinstance(network, Network)
+    assert isinstance(network, BayesNet)
     return network
 
 
@@ -83,14 +83,25 @@ def _guess(text: str) -> str:
     return min(starts, key=starts.__getitem__, default="yaml_file")
 
 
-def save(network: Network, path: PathLike, like: PathLike | None = None) -> None:
-    """Write a network in the format that the file's suffix names, with `.gz` to compress it.
+def save(network: AnyNetwork, path: PathLike, like: PathLike | None = None) -> None:
+    """Write a network to a file. A failure leaves any earlier file as it was.
 
-    A failure leaves any earlier file as it was.
+    Parameters
+    ----------
+    network : Network
+        With or without tables.
+    path : str or path
+        Its suffix names the format, and a further `.gz` compresses it.
+    like : str or path, optional
+        A GeNIe file of the same structure, whose names, comments and layout are to be kept.
 
-    like: a GeNIe file of the same structure, whose names, comments and layout are to be kept.
+    Examples
+    --------
+    >>> bl.save(bl.example("heart-truth"), "heart.yaml")
+    >>> bl.load("heart.yaml") == bl.example("heart-truth")
+    True
     """
-    require_network(network)
+    network = require_network(network)
     require_path(path)
     with about(path):
         content = written(network, path)
@@ -106,7 +117,7 @@ def save(network: Network, path: PathLike, like: PathLike | None = None) -> None
     write_bytes(path, content)
 
 
-def written(network: Network, path: PathLike) -> bytes:
+def written(network: BayesNet, path: PathLike) -> bytes:
     """The network in the format that the path's suffix names."""
     try:
         return bytes(_module(writer_for(path)).write(network).encode())
@@ -129,7 +140,7 @@ def example_files() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def example(name: str) -> Network:
+def example(name: str) -> BayesNet:
     """One of the networks that `bnlatent examples` lists."""
     files = example_files()
     if not isinstance(name, str) or name not in files:

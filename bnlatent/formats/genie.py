@@ -8,11 +8,12 @@ from collections import Counter
 
 import numpy as np
 
+from bnlatent.families.likelihood import CONSTANTS
 from bnlatent.families.noisy import NoisyMax
 from bnlatent.formats.export import IDENTIFIER, Abilities, Exported, exported, stays_noisy
 from bnlatent.formats.safe_xml import Element
 from bnlatent.formats.sketch import Problems, Sketch, assembled, by_name
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing
@@ -23,7 +24,7 @@ _ABILITIES = Abilities("XDSL", IDENTIFIER, r"[A-Za-z0-9][A-Za-z0-9_]*", True, Tr
 _KINDS = {"cpt": "probabilities", "deterministic": "resultingstates", "noisymax": "parameters"}
 
 
-def read(root: Element, problems: Problems) -> Network:
+def read(root: Element, problems: Problems) -> BayesNet:
     for dynamic in root.all("dynamic"):
         names = [child.attributes.get("id", "") for child in dynamic.children]
         raise BnlatentError(
@@ -132,7 +133,7 @@ def _define_noisy(sketch: Sketch, element: Element, parents: list[Sketch]) -> No
     sketch.table = table
 
 
-def write(network: Network) -> str:
+def write(network: BayesNet) -> str:
     title, nodes = exported(network, _ABILITIES)
     by_node = {each.node.name: each for each in nodes}
     lines = [
@@ -168,24 +169,25 @@ def _property_lines(node: Exported) -> list[str]:
     return [f'  <property id="{key}">{value}</property>' for key, value in node.properties.items()]
 
 
-def _lines(network: Network, each: Exported) -> list[str]:
+def _lines(network: BayesNet, each: Exported) -> list[str]:
     family, tag, body = (
         each.node.family,
         "cpt",
         [f"  <probabilities>{' '.join(each.rows())}</probabilities>"],
     )
-    if isinstance(family, NoisyMax) and stays_noisy(each.node, _ABILITIES):
+    if stays_noisy(each.node, _ABILITIES):
         table, shape, strengths, rows = (
             network.values(each.node.name),
             network.shape(each.node.name),
             [],
             [],
         )
-        for parent in range(len(shape.parents)):
-            places = family.state_rows(shape, parent)
-            order = np.argsort(places < 0, kind="stable")
+        leak, *effects = family.causes(shape)
+        columns, with_constants = np.argsort(leak[0]), np.append(table, CONSTANTS)
+        for cells in effects:
+            order = np.argsort(cells[:, 0] < 0, kind="stable")  # a state without effect goes last
             strengths += order.tolist()
-            rows.append(family.effects_by_state(table, shape, parent)[order])
+            rows.append(with_constants[cells[order]][:, columns])
         numbers = " ".join(map(repr, np.vstack([*rows, table[:1]]).ravel().tolist()))
         tag = "noisymax"
         body = [

@@ -6,7 +6,7 @@ import defusedxml.ElementTree
 import numpy as np
 
 from bnlatent.formats.genie import AUTHOR
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.support.errors import BnlatentError
 
 SIGNATURE = " Numbers written by bnlatent "
@@ -14,7 +14,7 @@ SIGNATURE = " Numbers written by bnlatent "
 _NUMBERS = ("probabilities", "resultingstates", "strengths", "parameters")
 
 
-def difference(network: Network, original: Network) -> str | None:
+def difference(network: BayesNet, original: BayesNet) -> str | None:
     """A node whose numbers would not fit into the original."""
     for name in network.nodes + original.nodes:
         if (
@@ -26,7 +26,7 @@ def difference(network: Network, original: Network) -> str | None:
     return None
 
 
-def updated(content: bytes, original: Network, network: Network, written: bytes) -> bytes:
+def updated(content: bytes, original: BayesNet, network: BayesNet, written: bytes) -> bytes:
     """`content` is the original's file, and `written` the network's own XDSL."""
     if name := difference(network, original):
         raise BnlatentError(f"node {name!r} is not as in the file that like= names.")

@@ -8,7 +8,7 @@ import numpy as np
 from bnlatent.formats.export import IDENTIFIER, Abilities, Exported, exported
 from bnlatent.formats.grammar import Section, row_lengths, sections, text_of, words_of
 from bnlatent.formats.sketch import Problems, Sketch, assembled, by_name, defined
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError
@@ -25,7 +25,7 @@ _ABILITIES = Abilities(
 )
 
 
-def read(text: str, problems: Problems) -> Network:
+def read(text: str, problems: Problems) -> BayesNet:
     parts, title = sections(text, r"%[^\n]*+", "Hugin NET"), Sketch("", 1)
     if len(parts) == 1 and parts[0].words[:1] == ["class"]:
         title.name, parts = parts[0].words[-1], parts[0].sections
@@ -83,7 +83,7 @@ def _define(sketch: Sketch, part: Section) -> None:
     sketch.table = table
 
 
-def write(network: Network) -> str:
+def write(network: BayesNet) -> str:
     title, nodes = exported(network, _ABILITIES)
     lines = ["net", "{", f'    name = "{title.name}";', *_attributes(title), "}"]
     for node in nodes:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bnlatent.formats.grammar import C_COMMENTS, Section, entries_of, sections, text_of, words_of
 from bnlatent.formats.sketch import Problems, Sketch, assembled, by_name
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block
 from bnlatent.support import limits
 from bnlatent.support.arrays import Bools, Floats
@@ -15,7 +15,7 @@ from bnlatent.support.errors import BnlatentError, listing, warn
 _IMPOSSIBLE = "@imposs"
 
 
-def read(text: str, problems: Problems) -> Network:
+def read(text: str, problems: Problems) -> BayesNet:
     nets = [part for part in sections(text, C_COMMENTS, "Netica DNE") if part.words[:1] == ["bnet"]]
     if len(nets) != 1:
         raise BnlatentError(f"line 1: the file must hold one `bnet`, not {len(nets)}.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import BlockId, Node
 from bnlatent.network.tables import checked_table
 from bnlatent.network.values import Place
@@ -13,12 +13,12 @@ from bnlatent.support.errors import BnlatentError
 from bnlatent.support.spelling import text_of
 
 
-def to_pgmpy(network: Network) -> Any:
+def to_pgmpy(network: BayesNet) -> Any:
     """Tied nodes get a copy of their table, inputs a uniform one, and noisy nodes a full one."""
     from pgmpy.models import DiscreteBayesianNetwork
 
     network.require_static("Conversion to pgmpy")
-    for node in (node for node in network.declared() if node.is_numeric):
+    for node in (node for node in network.declared() if node.holds_numbers):
         raise BnlatentError(
             f"Node {node.name!r} holds numbers, and pgmpy's network takes only states."
         )
@@ -36,7 +36,7 @@ def to_pgmpy(network: Network) -> Any:
     return model
 
 
-def tabular_cpd(network: Network, name: str, table: Floats) -> Any:
+def tabular_cpd(network: BayesNet, name: str, table: Floats) -> Any:
     from pgmpy.factors.discrete import TabularCPD
 
     parents = list(network[name].parents)
@@ -45,11 +45,8 @@ def tabular_cpd(network: Network, name: str, table: Floats) -> Any:
     return TabularCPD(name, len(states[name]), table.T.copy(), parents, sizes, states)
 
 
-def from_pgmpy(model: Any) -> Network:
-    """A network with the model's arcs, tables and latents. Names and states become text.
-
-    A latent without a table gets two states, as it does in pgmpy.
-    """
+def from_pgmpy(model: Any) -> BayesNet:
+    """A latent without a table gets two states, as it does in pgmpy."""
     from pgmpy.models import DiscreteBayesianNetwork
 
     if not isinstance(model, DiscreteBayesianNetwork):
@@ -66,14 +63,14 @@ def from_pgmpy(model: Any) -> Network:
         known = states.get(name, [0, 1] if name in latents else None)
         declared = None if known is None else place.names([text_of(state) for state in known])
         nodes.append(Node(str(name), declared, tuple(map(str, parents)), hidden=name in latents))
-    network = Network(nodes, "" if model.name in (None, "unknown") else str(model.name))
+    network = BayesNet(nodes, "" if model.name in (None, "unknown") else str(model.name))
     tables: dict[BlockId, Floats] = {
         (str(name), "table"): table_of_cpd(cpd, network) for name, cpd in cpds.items()
     }
     return network.with_tables(tables)
 
 
-def table_of_cpd(cpd: Any, network: Network) -> Floats:
+def table_of_cpd(cpd: Any, network: BayesNet) -> Floats:
     """A CPD's values with axes and states in the network's order, matched by name."""
     name = str(cpd.variable)
     place, axes = Place(("nodes", name, "table")), {str(each): each for each in cpd.variables}

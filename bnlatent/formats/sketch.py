@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from bnlatent.families import Categorical, Family
-from bnlatent.network.network import Network
+from bnlatent.families import DEFAULT, Family
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block, BlockId, Node
 from bnlatent.network.tables import checked_table
 from bnlatent.network.values import Place
@@ -34,7 +34,7 @@ class Sketch:
     parents: Sequence[str] = ()
     properties: dict[str, str] = field(default_factory=dict)
     description: str = ""
-    family: Family = field(default_factory=Categorical)
+    family: Family = DEFAULT
     table_line: int = 0
     table: Callable[[Block], Floats | None] = lambda _: None
     """Called once the table's size is known and within limits."""
@@ -137,13 +137,13 @@ def defined(sketches: dict[str, Sketch], names: Sequence[str], line: int) -> Ske
     return sketch
 
 
-def assembled(title: Sketch, sketches: dict[str, Sketch], problems: Problems) -> Network:
+def assembled(title: Sketch, sketches: dict[str, Sketch], problems: Problems) -> BayesNet:
     if len(sketches) > limits.NODES or sum(len(s.parents) for s in sketches.values()) > limits.ARCS:
         raise BnlatentError(
             f"it passes the limit of {limits.NODES:,} nodes or {limits.ARCS:,} arcs."
         )
     try:
-        network = Network(map(_node, sketches.values()))
+        network = BayesNet(map(_node, sketches.values()))
         blocks, cells = network.blocks(), 0
         for block in blocks:
             cells += block.dimensions[0] * block.dimensions[1]
@@ -191,11 +191,11 @@ def _table(sketch: Sketch, block: Block, problems: Problems) -> Floats | None:
 
 
 def _as_first_named(
-    network: Network,
+    network: BayesNet,
     tables: dict[BlockId, Floats | None],
     title: Sketch,
     sketches: dict[str, Sketch],
-) -> Network:
+) -> BayesNet:
     """Names that the format could not spell come back from the property that kept them."""
     kept = {name: _kept_names(sketch) for name, sketch in sketches.items()}
     nodes = []
@@ -216,7 +216,7 @@ def _as_first_named(
         )
     name, _, description = _kept_names(title)
     name = "" if name == "unknown" else name
-    return Network(nodes, name, description).with_tables(
+    return BayesNet(nodes, name, description).with_tables(
         {(kept[o][0], k): t for (o, k), t in tables.items()}
     )
 

@@ -6,7 +6,7 @@ import itertools
 
 from bnlatent.formats.export import Abilities, exported
 from bnlatent.formats.sketch import Problems, Sketch, assembled, defined
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError
 
@@ -46,7 +46,7 @@ class _Words:
         return int(word)
 
 
-def read(text: str, problems: Problems) -> Network:
+def read(text: str, problems: Problems) -> BayesNet:
     words = _Words(text)
     if (kind := words.take(1, "the preamble")[0].upper()) != "BAYES":
         raise BnlatentError(
@@ -77,7 +77,7 @@ def read(text: str, problems: Problems) -> Network:
     return assembled(Sketch("", 1), sketches, problems)
 
 
-def write(network: Network) -> str:
+def write(network: BayesNet) -> str:
     nodes = exported(network, _ABILITIES)[1]
     numbers = {node.name: str(number) for number, node in enumerate(nodes)}
     lines = ["BAYES", str(len(nodes)), " ".join(str(len(n.states)) for n in nodes), str(len(nodes))]

@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 from bnlatent.formats.export import Abilities, Exported, exported
 from bnlatent.formats.safe_xml import Element
 from bnlatent.formats.sketch import Problems, Sketch, assembled, by_name, defined
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError
@@ -14,7 +14,7 @@ _TEXT = r"[\w!-~]++( [\w!-~]++)*+"
 _ABILITIES = Abilities("XMLBIF", _TEXT, _TEXT)
 
 
-def read(root: Element, problems: Problems) -> Network:
+def read(root: Element, problems: Problems) -> BayesNet:
     networks = root.all("network")
     if len(networks) != 1:
         raise BnlatentError(
@@ -59,7 +59,7 @@ def _define(sketch: Sketch, element: Element, is_early: bool) -> None:
     sketch.table = table
 
 
-def write(network: Network) -> str:
+def write(network: BayesNet) -> str:
     title, nodes = exported(network, _ABILITIES)
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', '<BIF VERSION="0.3">', "<NETWORK>"]
     lines += [f"<NAME>{title.name}</NAME>", *_property_lines(title)]

@@ -7,7 +7,8 @@ from typing import Any
 import yaml
 
 from bnlatent.formats import ranges
-from bnlatent.network.network import Network
+from bnlatent.formats.declaration import declaration_of, declared_network
+from bnlatent.network.network import BayesNet
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError, DeclarationError
 
@@ -54,7 +55,7 @@ class _Open:
             self.key, self.content.lines[value] = value, line
 
 
-def read(text: str, problems: list[str] | None) -> Network:
+def read(text: str, problems: list[str] | None) -> BayesNet:
     try:
         content = _parse(_BRACED.sub(lambda found: _OPEN + found[0][1:-1] + _CLOSE, text))
     except yaml.MarkedYAMLError as error:
@@ -64,7 +65,7 @@ def read(text: str, problems: list[str] | None) -> Network:
     doubtful: set[str] = set()  # nodes whose tables may look wrong only for an earlier fault
     while True:
         try:
-            return Network.from_dict(content)
+            return declared_network(content)
         except DeclarationError as error:
             message = f"line {_line_of(error.path, content)}: {error}"
             if (
@@ -90,9 +91,9 @@ def _left_out(path: tuple[str, ...], content: Any) -> bool:
     return isinstance(content, dict) and content.pop(keys[-1], None) is not None
 
 
-def write(network: Network) -> str:
+def write(network: BayesNet) -> str:
     return yaml.dump(
-        network.to_dict(),
+        declaration_of(network),
         Dumper=yaml.CSafeDumper,
         default_flow_style=None,
         sort_keys=False,

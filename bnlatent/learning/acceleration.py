@@ -11,50 +11,61 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnlatent.learning.model import Iterate, Model
-from bnlatent.parameters.coordinates import Coordinates
 from bnlatent.support.arrays import Floats
 from bnlatent.support.compiled import kernel, part
 
 MOST_REJECTIONS = 2
+"""Of one direction. After that the plain step is the better use of an E-step."""
 
-_MEMORY = 16
-_MOST_BOOST = 1000.0
+_MEMORY = 16  # moves that are kept; more gave no fewer iterations
+_BOOST, _MOST_BOOST = 3.0, 1000.0  # near a saddle, how fast moves lengthen, and how far
+_LEAST_SHORTENING = 0.1  # the parabola is no guide beyond it
+_LEAST_CURVATURE = 1e-3  # as a share of the slope; with less, the next move would be wild
 
 
 def plain(model: Model, iterate: Iterate) -> Iterator[Iterate]:
     while True:
-        iterate = model.iterate_at(iterate.following, iterate.memory)
+        iterate = model.iterate_at(iterate.following, iterate.warm_start)
         yield iterate
 
 
 def accelerated(model: Model, iterate: Iterate) -> Iterator[Iterate]:
-    """Yields the best step so far after each E-step."""
-    coordinates = Coordinates(model, iterate)
-    curvature = _Curvature(len(iterate.theta))
-    point, gradient = coordinates.locate(iterate, None)
-    boost = 1.0
+    """Yields the best iterate so far after each E-step."""
+    space, start = model.space, iterate.theta
+    curvature = _Curvature(len(start))
+    point, gradient = _located(model, iterate, None)
+    longest, boost = space.longest_move, 1.0
     while True:
-        move = coordinates.limited(boost * curvature.direction(gradient, coordinates, iterate))
+        move = boost * curvature.direction(gradient, model, iterate)
+        move = np.minimum(np.maximum(move, -longest), longest)
         slope, trial = dot(move, gradient), None
         for _ in range(MOST_REJECTIONS if slope > 0 else 0):
-            theta = coordinates.theta_at(point + move)
-            trial = None if theta is None else model.iterate_at(theta, iterate.memory)
+            theta = space.theta_at(point + move, start)
+            trial = None if theta is None else model.iterate_at(theta, iterate.warm_start)
             if trial and trial.objective >= iterate.objective:
                 break
             loss = iterate.objective - trial.objective if trial else 0.0
             if trial:
                 yield iterate
-            shortening = max(slope / (2 * (slope + loss)), 0.1)  # the top of a parabola
-            move, slope, trial, boost = move * shortening, slope * shortening, None, 1.0
+            shortening = max(slope / (2 * (slope + loss)), _LEAST_SHORTENING)  # a parabola's top
+            move, slope = move * shortening, slope * shortening
+            trial, boost = None, 1.0
         target = point + move if trial else point
         if not trial:
-            trial = model.iterate_at(iterate.following, iterate.memory)
+            trial = model.iterate_at(iterate.following, iterate.warm_start)
             curvature.forget()
         iterate, before = trial, (point, gradient)
         yield iterate
-        point, gradient = coordinates.locate(iterate, target)
+        point, gradient = _located(model, iterate, target)
         is_curved = curvature.learn(point, gradient, *before)
-        boost = 1.0 if is_curved else min(3 * boost, _MOST_BOOST)  # hurry away from a saddle
+        boost = 1.0 if is_curved else min(_BOOST * boost, _MOST_BOOST)
+
+
+def _located(model: Model, iterate: Iterate, near: Floats | None) -> tuple[Floats, Floats]:
+    """An iterate's coordinates, on the side of some that are near, and the gradient there."""
+    point = model.space.coordinates(iterate.theta, near)
+    plain_move = model.space.coordinates(iterate.following, near) - point
+    return point, model.fisher_product(iterate, plain_move)
 
 
 class _Curvature:
@@ -72,19 +83,19 @@ class _Curvature:
         at = self._count % (_MEMORY + 1)
         move = np.subtract(point, before, out=self._moves[at])
         self._products[at] = dot(move, np.subtract(steeper, gradient, out=self._falls[at]))
-        is_curved = bool(self._products[at] > 1e-3 * abs(dot(move, steeper)))
+        is_curved = bool(self._products[at] > _LEAST_CURVATURE * abs(dot(move, steeper)))
         self._count += is_curved
         return is_curved
 
-    def direction(self, gradient: Floats, coordinates: Coordinates, iterate: Iterate) -> Floats:
+    def direction(self, gradient: Floats, model: Model, iterate: Iterate) -> Floats:
         memory = self._moves, self._falls, self._products, self._shares, self._count
         direction = gradient.copy()
         _recur(direction, *memory, True)
-        direction = coordinates.fisher_product(iterate, direction, undo=True)
+        direction = model.fisher_product(iterate, direction, undo=True)
         if self._count:
             last = (self._count - 1) % (_MEMORY + 1)
             expected = dot(
-                self._falls[last], coordinates.fisher_product(iterate, self._falls[last], undo=True)
+                self._falls[last], model.fisher_product(iterate, self._falls[last], undo=True)
             )
             direction *= max(1.0, self._products[last] / expected) if expected > 0 else 1.0
         _recur(direction, *memory, False)

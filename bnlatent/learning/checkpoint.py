@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from bnlatent.formats.authorship import refuse_typed_network
+from bnlatent.formats.declaration import declaration_of
 from bnlatent.formats.files import load, save
 from bnlatent.learning.model import Iterate, Model
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError
@@ -30,7 +31,7 @@ class _Watch:
 
 
 class Checkpoint:
-    def __init__(self, path: PathLike, network: Network) -> None:
+    def __init__(self, path: PathLike, network: BayesNet) -> None:
         if suffix_of(path) not in (".yaml", ".yml", ""):
             raise BnlatentError(f"{path}: a checkpoint must hold all of a network. Name it .yaml.")
         self._path, self._network = path, network
@@ -65,7 +66,7 @@ class Checkpoint:
         with self._lock:
             watch = self._watched.get(model)
             if watch and (watch.best is None or iterate.merit >= watch.best.merit):
-                watch.best, watch.is_saved = iterate._replace(memory=None), False
+                watch.best, watch.is_saved = iterate._replace(warm_start=None), False
             if time.monotonic() >= self._due:
                 self._save_best()
 
@@ -82,10 +83,10 @@ class Checkpoint:
             self._due = now + max(_LEAST_SECONDS, _PAUSE_PER_SAVE * (now - began))
 
 
-def _first_difference(ours: Network, theirs: Network) -> str | None:
-    def declared(network: Network) -> dict[str, dict[str, Any]]:
+def _first_difference(ours: BayesNet, theirs: BayesNet) -> str | None:
+    def declared(network: BayesNet) -> dict[str, dict[str, Any]]:
         values = ("table", "initial", "prior_table", "description")
-        nodes = network.to_dict()["nodes"].items()
+        nodes = declaration_of(network)["nodes"].items()
         return {name: {k: v for k, v in node.items() if k not in values} for name, node in nodes}
 
     first, second = declared(ours), declared(theirs)

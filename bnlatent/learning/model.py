@@ -1,19 +1,25 @@
-"""One EM step, as a pure function of theta. Everything else in learning is wrapped around it."""
+"""One EM iteration, as a pure function of theta. All else in learning is wrapped around it."""
 
 import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.engine.exact.inference import SECONDS_PER_TERM, EStep, ExactInference
+from bnlatent.engine.exact.inference import ExactInference
+from bnlatent.engine.inference import Inference
 from bnlatent.factors.components import Component
 from bnlatent.factors.graph import FactorGraph
-from bnlatent.network.network import Network
-from bnlatent.network.node import BlockId
-from bnlatent.parameters.space import Space
+from bnlatent.factors.questions import Subject
+from bnlatent.network.network import BayesNet
+from bnlatent.parameters.layout import Layout
+from bnlatent.parameters.space import Space, Statistics
 from bnlatent.support.arrays import Floats
+
+_USUAL_WEIGHT = 100  # thresholds in cases or log units are set for data of at least this size
+_THREADED_WORK = 215_000  # of an iteration; below it, threads mostly wait for the interpreter
 
 
 class Iterate(NamedTuple):
@@ -21,18 +27,20 @@ class Iterate(NamedTuple):
     log_likelihood: float
     """Of `theta`, as is all that follows."""
     objective: float
+    """With the log of the prior."""
     following: Floats
     """Where EM goes next."""
     row_counts: Floats
     """For each cell, the expected weight of the data and the prior behind its row."""
-    statistics: dict[BlockId, Floats]
+    statistics: Statistics
     discount: float
     """The part of the log-likelihood that is owed to a collapse."""
-    memory: Any
+    warm_start: Any
+    """What an approximate E-step would go on from."""
 
     @property
     def merit(self) -> float:
-        """What steps are ranked by."""
+        """What iterates are ranked by."""
         return self.objective - self.discount
 
     @property
@@ -41,85 +49,103 @@ class Iterate(NamedTuple):
 
 
 class Model:
-    """The parameters of some nodes, and the rows that they are learned from."""
+    """The parameters of some nodes, and the inference on the rows that they are learned from.
+
+    The inference and its graph may have been made for another network of the same structure.
+    """
 
     def __init__(
-        self,
-        network: Network,
-        rows: Rows,
-        nodes: list[str],
-        prune: bool = True,
-        prior: float = 0.0,
-        is_approximate: bool = False,
+        self, network: BayesNet, inference: Inference, graph: FactorGraph, prior: float
     ) -> None:
-        self.network, self.rows, self.nodes, self.prior = network, rows, nodes, prior
-        graph = FactorGraph(network, rows, nodes, whole_maxima=is_approximate)
-        self.layout = graph.layout
+        self.network, self.inference, self.prior = network, inference, prior
+        self.rows, self.nodes = graph.rows, graph.nodes
+        self.layout = Layout(network.blocks(self.nodes))
         self.space = Space(self.layout, prior, graph.observations)
         graph.use_bases(self.space.bases)
-        self.engine: EStep
-        self.approximation = None
-        if is_approximate:
-            from bnlatent.engine.approximate.inference import Approximation, MeanField
-
-            known = np.where(self.space.bounds[1] == 0, 0, self.space.given())
-            self.approximation = Approximation(graph, known)
-            self.engine = MeanField(self.approximation)
-        else:
-            self.engine = ExactInference(graph, prune)
-            self.engine.require_feasible()
         self.has_tables = any(block.table is not None for block in self.layout.blocks.values())
-        self.weight = float(rows.weights.sum())
+        self.weight = float(self.rows.weights.sum())
 
     @classmethod
-    def of(cls, network: Network, rows: Rows, component: Component, prior: float = 0.0) -> "Model":
+    def exact(cls, network: BayesNet, inference: ExactInference, prior: float = 0.0) -> "Model":
+        model = cls(network, inference, inference.graph, prior)
+        inference.require_feasible()
+        return model
+
+    @classmethod
+    def approximate(cls, subject: Subject, prior: float) -> "Model":
+        """By mean field."""
+        from bnlatent.engine.approximate.inference import MeanField  # its kernels are slow to load
+
+        inference = MeanField(subject)
+        model = cls(subject.network, inference, inference.graph, prior)
+        inference.known = np.where(model.space.upper == 0, 0, model.space.given())
+        return model
+
+    @classmethod
+    def of(cls, network: BayesNet, rows: Rows, component: Component, prior: float = 0.0) -> "Model":
         """For exact inference on a component, with its equal rows merged."""
-        return cls(network, component.rows(network, rows)[0], component.nodes, prior=prior)
+        merged, _ = component.rows(network, rows)
+        return cls.exact(network, ExactInference(Subject(network, merged, component.nodes)), prior)
 
     @cached_property
     def mostly_hidden(self) -> list[str]:
         """The nodes that are seldom or never observed, around which local optima arise."""
-        discrete = (name for name in self.nodes if not self.network[name].is_numeric)
+        discrete = (name for name in self.nodes if not self.network[name].holds_numbers)
         return [name for name in discrete if self.rows.seen_share(name) < 0.5]
 
+    @property
+    def is_exact(self) -> bool:
+        return isinstance(self.inference, ExactInference)
+
     @cached_property
-    def step_seconds(self) -> float:
-        """Roughly what a step costs on one core. It is the same on every machine."""
-        fixed = 30e-6 + 150e-6 * len(self.space.estimators)
-        return fixed + SECONDS_PER_TERM * self.engine.terms + 30e-9 * self.layout.size
+    def work(self) -> int:
+        """Roughly how many multiplications an iteration is worth, on any machine."""
+        return self.inference.work + self.space.work
 
-    def like(self, rows: Rows, nodes: list[str]) -> "Model":
-        return Model(self.network, rows, nodes, prior=self.prior)
+    @property
+    def is_worth_threads(self) -> bool:
+        return self.work > _THREADED_WORK
 
-    def with_engine(self, engine: EStep, weight: float | None = None) -> "Model":
+    @property
+    def unit(self) -> float:
+        """What one case weighs: weights that add up to little shrink every difference with them."""
+        return min(1.0, self.weight / _USUAL_WEIGHT)
+
+    def with_inference(self, inference: Inference, weight: float | None = None) -> "Model":
         """The same M-step after another E-step, which may be over rows of another total weight."""
         other = copy.copy(self)
-        other.engine, other.weight = engine, weight or self.weight
+        other.inference, other.weight = inference, weight or self.weight
         return other
 
-    def with_bound(self, cell: int, side: int, value: float) -> "Model":
-        """With a probability's lower (0) or upper (1) bound at a value."""
+    def with_space(self, space: Space) -> "Model":
         other = copy.copy(self)
-        space = other.space = copy.copy(self.space)
-        space.bounds, space.rows = space.bounds.copy(), space.rows.copy()
-        space.bounds[side, cell] = value
-        space.rows[np.searchsorted(space.rows[:, 0], cell, "right") - 1, 2] = 1
+        other.space = space
         return other
 
-    def iterate_at(self, theta: Floats, memory: Any = None) -> Iterate:
-        """An approximate E-step goes on from the `memory` of an earlier step."""
-        log_likelihood, counts, statistics, memory = self.engine.expect(theta, memory)
-        layout, space = self.layout, self.space
-        counts = counts + space.pseudo_counts
-        for key in statistics.keys() - space.estimators.keys():
-            layout.table(counts, key)[:] += statistics[key]
-        following, row_counts = space.maximise(counts, theta)
-        objective, discount = log_likelihood + space.log_prior(theta), 0.0
-        for key, estimator in space.estimators.items():
-            update = estimator.update(layout.table(theta, key), statistics[key])
-            layout.table(following, key)[:] = update.table
-            layout.table(row_counts, key)[:] = update.row_counts[:, None]
-            objective, discount = objective + update.log_prior, discount + update.discount
+    def reweighted(self, weights: Floats) -> "Model":
+        """The same rows under other weights, without planning them again."""
+        assert isinstance(self.inference, ExactInference)
+        other = self.with_inference(self.inference.reweighted(weights), float(weights.sum()))
+        other.rows = replace(self.rows, weights=weights)
+        return other
+
+    def iterate_at(self, theta: Floats, warm_start: Any = None) -> Iterate:
+        found, space = self.inference.expect(theta, warm_start), self.space
+        statistics = space.statistics(found.counts, found.statistics)
+        update = space.update(theta, statistics)
         return Iterate(
-            theta, log_likelihood, objective, following, row_counts, statistics, discount, memory
+            theta=theta,
+            log_likelihood=found.log_likelihood,
+            objective=found.log_likelihood + space.log_prior(theta),
+            following=update.table,
+            row_counts=update.row_counts,
+            statistics=statistics,
+            discount=update.discount,
+            warm_start=found.warm_start,
+        )
+
+    def fisher_product(self, iterate: Iterate, move: Floats, undo: bool = False) -> Floats:
+        """The gradient for which EM would make a move in coordinates; or the reverse."""
+        return self.space.fisher_product(
+            iterate.theta, iterate.statistics, iterate.row_counts, move, undo
         )

@@ -1,17 +1,20 @@
-"""Fits a fitted network again, to other rows, from where it stands."""
+"""Fits a fitted network again from where it stands: to other rows, or under other weights."""
 
 import numpy as np
 
 from bnlatent.data.rows import Rows
-from bnlatent.factors.components import components
+from bnlatent.engine.exact.inference import ExactInference
+from bnlatent.factors.components import Component, components
+from bnlatent.factors.questions import Subject
 from bnlatent.learning.labels.alignment import aligned
 from bnlatent.learning.labels.naming import is_asymmetric
 from bnlatent.learning.labels.symmetry import state_groups
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
-from bnlatent.learning.run import FitOptions, Run
+from bnlatent.learning.options import FitOptions
+from bnlatent.learning.run import Run
 from bnlatent.learning.zeros import without_new_zeros
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import BlockId
 from bnlatent.support.arrays import Floats
 
@@ -19,30 +22,64 @@ _SOFTENING = 1e-3  # a cell at zero could not leave it
 _GAIN_TO_COME = 1e-3  # which puts each estimate within a twentieth of its standard error
 
 
-def refitted(
-    network: Network,
-    rows: Rows,
-    prior: float,
-    monitor: Monitor,
-    rng: np.random.Generator | None = None,
-) -> tuple[Network, float]:
-    """The new network, with its hidden states named like the old one's, and its log-likelihood.
+def refit_options(options: FitOptions, rows: Rows) -> FitOptions:
+    """Those of a fit, as they suit a refit to about as many rows."""
+    tol = _GAIN_TO_COME / max(float(rows.weights.sum()), len(rows))
+    return FitOptions(options.prior, tol=tol, progress=options.progress)
 
-    With `rng` the prior is drawn anew, as the earlier cases that it stands for might have fallen.
-    """
-    tables: dict[BlockId, Floats] = {}
-    log_likelihood = 0.0
-    options = FitOptions(tol=_GAIN_TO_COME / max(float(rows.weights.sum()), len(rows)))
-    for component in components(network, rows):
-        model = Model.of(network, rows, component, prior=prior)
-        before, space = model.space.given(), model.space
+
+class Refitter:
+    """It plans the rows once, however many refits follow."""
+
+    def __init__(self, network: BayesNet, rows: Rows, options: FitOptions) -> None:
+        self._network = network
+        self._parts = [_Part(network, rows, each, options) for each in components(network, rows)]
+
+    def refitted(
+        self,
+        monitor: Monitor,
+        weights: Floats | None = None,
+        rng: np.random.Generator | None = None,
+    ) -> tuple[BayesNet, float]:
+        """The new network, with its hidden states named like the old one's, and its log-likelihood.
+
+        With `rng` the prior is drawn anew, as the cases that it stands for might have fallen.
+        """
+        tables: dict[BlockId, Floats] = {}
+        log_likelihood = 0.0
+        for part in self._parts:
+            own_tables, own_log_likelihood = part.refitted(monitor, weights, rng)
+            tables |= own_tables
+            log_likelihood += own_log_likelihood
+        return self._network.with_tables(tables), log_likelihood
+
+
+class _Part:
+    def __init__(
+        self, network: BayesNet, rows: Rows, component: Component, options: FitOptions
+    ) -> None:
+        merged, places = component.rows(network, rows)
+        inference = ExactInference(Subject(network, merged, component.nodes))
+        self._model = model = Model(network, inference, inference.graph, options.prior)
+        self._places, self._options = np.arange(len(merged))[places], options
         groups = state_groups(network, model.layout, component.hidden)
-        groups = [group for group in groups if not is_asymmetric(model, group)]
+        self._groups = [group for group in groups if not is_asymmetric(model, group)]
+        self._before = model.space.given()
+
+    def refitted(
+        self, monitor: Monitor, weights: Floats | None, rng: np.random.Generator | None
+    ) -> tuple[dict[BlockId, Floats], float]:
+        model, before = self._model, self._before
+        if weights is not None:
+            model = model.reweighted(np.bincount(self._places, weights, len(model.rows)))
         if rng is not None:
-            space.draw_prior(rng)
-        start = space.projected(space.softened(before, _SOFTENING))
-        iterate = Run(model, start, options, monitor).advance().iterate
-        theta = aligned(groups, iterate.theta, iterate.row_counts, before, space.scale, [False])[0]
-        tables |= model.layout.tables(without_new_zeros(space, theta))
-        log_likelihood += iterate.log_likelihood
-    return network.with_tables(tables), log_likelihood
+            model = model.with_space(model.space.with_drawn_prior(rng))
+        space = model.space
+        starts = [space.projected(space.softened(before, _SOFTENING))]
+        starts += [space.start(rng) for _ in range((self._options.starts or 1) - 1)]
+        runs = [Run(model, start, self._options, monitor).advance() for start in starts]
+        iterate = max(runs, key=lambda run: run.merit).iterate
+        theta, _ = aligned(
+            self._groups, iterate.theta, iterate.row_counts, before, space.scale, [False]
+        )
+        return model.layout.tables(without_new_zeros(space, theta)), iterate.log_likelihood

@@ -1,27 +1,24 @@
-"""What a fit returns."""
+"""All that a fit found. Users hold it as a `Fit`."""
 
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
 from bnlatent.data.rows import Rows
 from bnlatent.learning.labels.naming import Rule
-from bnlatent.learning.run import FitOptions
+from bnlatent.learning.options import FitOptions
 from bnlatent.learning.zeros import Held
 from bnlatent.network.counting import count
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError
+from bnlatent.support.findings import Finding
+from bnlatent.support.handles import Handle, opened
 
-
-class Text(str):
-    """Text that a prompt or a notebook shows as it is, without quotes and escapes."""
-
-    def __repr__(self) -> str:
-        return str(self)
+_MANY_TRIES = 5  # of fewer, one hit is what a large model's short search usually gives
 
 
 class Source(NamedTuple):
@@ -49,8 +46,8 @@ class Size(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    network: Network
+class FitResult:
+    network: BayesNet
     log_likelihood: float
     """Of the tables in `network`. NaN after an approximate method, as are `aic` and `bic`."""
     elbo: float | None
@@ -67,7 +64,7 @@ class Fit:
     tries: int
     hits: int
     """How many of the search's tries reached the best value, in the component where fewest did."""
-    findings: list[str]
+    findings: list[Finding]
     collapsed: bool
     """Whether a Gaussian's variance has shrunk to nothing, which leaves no AIC or BIC."""
     held_zeros: Held = field(repr=False)
@@ -76,6 +73,7 @@ class Fit:
     labels: dict[str, Rule] = field(repr=False)
     options: FitOptions = field(repr=False)
     rows: Rows = field(repr=False)
+    sampling_weights: bool = field(default=False, repr=False)
     source: Source | None = field(default=None, repr=False)
     whole: Size | None = field(default=None, repr=False)
     """Where `rows` are only a sample of partitioned data, the size of all of it."""
@@ -110,7 +108,7 @@ class Fit:
         return count(self.network).total - self.idle_parameters
 
     @cached_property
-    def constrained(self) -> Network:
+    def constrained(self) -> BayesNet:
         """The fitted network, with the zeros that were held as constraints."""
         return self.network.with_held_zeros(self.held_zeros) if self.held_zeros else self.network
 
@@ -129,12 +127,12 @@ class Fit:
     @property
     def counts_cases(self) -> bool:
         """Whether each weight is a number of independent cases."""
-        return self.rows.has_counts and not self.options.sampling_weights
+        return self.rows.has_counts and not self.sampling_weights
 
     @property
     def is_lone_best(self) -> bool:
         """Whether only one of many tries reached the best value."""
-        return self.tries > 4 and self.hits == 1
+        return self.tries >= _MANY_TRIES and self.hits == 1
 
     @property
     def has_prior(self) -> bool:
@@ -144,53 +142,24 @@ class Fit:
     def has_standard_errors(self) -> bool:
         return self.converged and self.elbo is None and self.whole is None
 
-    def summary(self) -> str:
-        """The fit's figures, and in words whatever bears on trusting it."""
-        from bnlatent.reporting.summary import summary
 
-        return Text(summary(self))
-
-    def standard_errors(
-        self, node: str, initial: bool = False, *, robust: bool | None = None, cluster: Any = None
-    ) -> pd.DataFrame:
-        """Shaped like the node's table. Where an error does not apply it is NaN, with a warning.
-
-        robust: use the sandwich, which does not rely on the model being true.
-        cluster: a column's name, or an array, that groups rows that were sampled together.
-        """
-        from bnlatent.assessment.estimates import standard_errors
-
-        return standard_errors(self, node, initial, robust, cluster)
-
-    def intervals(
-        self,
-        node: str | None = None,
-        level: float = 0.95,
-        *,
-        robust: bool | None = None,
-        cluster: Any = None,
-    ) -> pd.DataFrame:
-        """A row for each cell of a node's table, or of all: estimate, error, interval and note."""
-        from bnlatent.assessment.estimates import intervals
-
-        return intervals(self, node, level, robust, cluster)
-
-    def _repr_html_(self) -> str:
-        from bnlatent.reporting.notebook import fit_html
-
-        return fit_html(self)
+AnyFit: TypeAlias = FitResult | Handle[FitResult]
+"""A user's `Fit`, or what it holds."""
 
 
-def require_fit(fit: object) -> None:
-    if not isinstance(fit, Fit):
-        raise BnlatentError(f"Expected the result of bl.fit, but got a {type(fit).__name__}.")
+def require_fit(given: AnyFit) -> FitResult:
+    fit = opened(given)
+    if not isinstance(fit, FitResult):
+        raise BnlatentError(f"Expected the result of bl.fit, but got a {type(given).__name__}.")
+    return fit
 
 
-def require_exact_fit(fit: Fit, subject: str) -> None:
-    require_fit(fit)
+def require_exact_fit(given: AnyFit, subject: str) -> FitResult:
+    fit = require_fit(given)
     if fit.elbo is not None:
         raise BnlatentError(
             f"Exact inference is needed for {subject}, and this fit is approximate."
         )
     if fit.whole is not None:
         raise BnlatentError(f"Rows in memory are needed for {subject}. Fit a sample of them.")
+    return fit

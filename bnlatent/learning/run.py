@@ -1,46 +1,22 @@
 """One climb from one start. It can be paused and taken further."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from bnlatent.engine.methods import Method
 from bnlatent.learning.acceleration import MOST_REJECTIONS, accelerated, plain
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
+from bnlatent.learning.options import FitOptions
 from bnlatent.support.arrays import Floats
-from bnlatent.support.errors import BnlatentError, require_whole
 
-MAX_ITER = 10_000
-TOL = 1e-9
-
-_WARM_UP = 3
-_SHORTEST_WINDOW = MOST_REJECTIONS + 2  # so that it always holds a real step
-_ROUNDING = 2e-15
-
-
-@dataclass(frozen=True)
-class FitOptions:
-    seed: int | None = 0
-    starts: int | None = None
-    accelerate: bool = True
-    max_iter: int = MAX_ITER
-    tol: float = TOL
-    prior: float = 0.0
-    sampling_weights: bool = False
-    method: str = "exact"
-    thorough: bool = True
-    """False for the many fits of a resampling, whose search stops as soon as two tries agree."""
-
-    def __post_init__(self) -> None:
-        Method(self.method)
-        require_whole("seed", 0 if self.seed is None else self.seed, 0)
-        require_whole("starts", 1 if self.starts is None else self.starts, 1)
-        require_whole("max_iter", self.max_iter, 0)
-        for name, value in (("tol", self.tol), ("prior", self.prior)):
-            if not isinstance(value, int | float | np.number) or not 0 <= value < math.inf:
-                raise BnlatentError(f"{name} must be a number that is not negative, not {value!r}.")
+_WARM_UP = 3  # plain iterations, which do better than acceleration far from any optimum
+_SHORTEST_WINDOW = MOST_REJECTIONS + 2  # so that it always holds a move that was taken
+_WINDOWS = 12  # in a long run: enough to follow its slowing, and few enough to see a crawl
+_ROUNDING = 2e-15  # of a sum of logs, as a share of its size
+_GROWING = 1.001  # a factor in an iteration that rounding does not give
+_NEARLY_NONE = 1e-3  # expected cases
+_LIFTS = (1e-2, 1e-4)  # a bold one, and one that seldom overshoots
 
 
 class Run:
@@ -88,7 +64,7 @@ class Run:
         history = self.history
         if len(history) <= _WARM_UP and np.array_equal(self.iterate.theta, self.iterate.following):
             return 0.0
-        window = max(_SHORTEST_WINDOW, len(history) // 12)
+        window = max(_SHORTEST_WINDOW, len(history) // _WINDOWS)
         if len(history) <= 2 * window:
             return math.inf
         recent = history[-1] - history[-1 - window]
@@ -100,16 +76,16 @@ class Run:
     def _revive(self, last: int, worthwhile: float) -> bool:
         """Lift cells that are nearly zero but growing: they gain nothing for ages, then a lot."""
         iterate = self.iterate
-        cases = iterate.theta * iterate.row_counts / min(1.0, self.model.weight / 100)
-        growing = (iterate.following > iterate.theta * 1.001) & (cases < 1e-3)
-        growing &= self.model.space.is_probability
+        cases = iterate.theta * iterate.row_counts / self.model.unit
+        growing = (iterate.following > iterate.theta * _GROWING) & (cases < _NEARLY_NONE)
+        growing &= self.model.space.sticks_at_zero
         if not self._options.accelerate or not growing.any():
             return False
-        for share in (1e-2, 1e-4):
+        for share in _LIFTS:
             if len(self.history) > last:
                 return True
             lifted = np.where(growing, np.maximum(iterate.theta, share), iterate.theta)
-            trial = self.model.iterate_at(self.model.space.projected(lifted), iterate.memory)
+            trial = self.model.iterate_at(self.model.space.projected(lifted), iterate.warm_start)
             if trial.objective > self.objective:
                 self.iterate, self._iterates = trial, accelerated(self.model, trial)
             self._record()

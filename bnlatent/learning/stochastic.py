@@ -10,12 +10,12 @@ import numpy as np
 
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
-from bnlatent.learning.run import FitOptions
-from bnlatent.parameters.coordinates import Coordinates
+from bnlatent.learning.options import FitOptions
 from bnlatent.support.arrays import Floats
 
-_FIRST_WINDOW, _GROWTH = 10, 1.4
-_STILL_DRIFTING = 0.2
+_FIRST_WINDOW = 10  # iterations, over which the noise of one mostly cancels
+_GROWTH = 1.4  # so that the last two windows hold about half of the run
+_STILL_DRIFTING = 0.2  # a correlation of two moves; pure noise gives about -0.5
 
 
 def stochastic_em(
@@ -27,7 +27,7 @@ def stochastic_em(
     while iterate.objective > -math.inf and not monitor.is_stopped:
         total, taken = np.zeros(len(theta)), 0
         while taken < window and len(history) <= options.max_iter and not monitor.is_stopped:
-            iterate = model.iterate_at(iterate.following, iterate.memory)
+            iterate = model.iterate_at(iterate.following, iterate.warm_start)
             total, taken = total + iterate.theta, taken + 1
             history.append(iterate.objective)
             monitor.count_iteration(
@@ -37,12 +37,8 @@ def stochastic_em(
             return (model.space.projected(total / taken) if taken else means[-1]), history, False
         means, window = [*means[-2:], total / taken], window * _GROWTH
         if len(history) > 3 * _FIRST_WINDOW:
-            coordinates = Coordinates(model, iterate)
-            points = [coordinates.locate(iterate._replace(theta=mean), None)[0] for mean in means]
-            moves = np.diff(points, axis=0)
-            products = (
-                moves @ np.array([coordinates.fisher_product(iterate, move) for move in moves]).T
-            )
+            moves = np.diff([model.space.coordinates(mean) for mean in means], axis=0)
+            products = moves @ np.array([model.fisher_product(iterate, move) for move in moves]).T
             is_noise = products[0, 1] <= _STILL_DRIFTING * np.sqrt(products[0, 0] * products[1, 1])
             if is_noise or products[1, 1] < options.tol * model.weight * taken:
                 return model.space.projected((means[1] + 2 * means[2]) / 3), history, True

@@ -1,6 +1,7 @@
 """Zeros in tables. One that the user gave is meant, and one that a fit would write is not."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from bnlatent.data.rows import Rows
 from bnlatent.factors.components import components
 from bnlatent.learning.model import Model
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block, BlockId, describe_cells
 from bnlatent.parameters.space import Space
 from bnlatent.support.arrays import Bools, Floats
-from bnlatent.support.errors import plural
+from bnlatent.support.errors import BnlatentError, plural
+from bnlatent.support.findings import Finding, Kind
 
 Held: TypeAlias = Mapping[BlockId, Bools]
 """The cells that a fit keeps at zero."""
@@ -23,26 +25,35 @@ LEAST_ESTIMATE = 1e-12
 _NEEDED_SHARE = 1e-6  # of a row's weight: far above what LEAST_ESTIMATE draws to itself
 
 
-def given_zeros(network: Network, prior: float) -> Held:
+def given_zeros(network: BayesNet, prior: float) -> Held:
     """The zeros in the network's tables, less those that a prior or a bound speaks against."""
     with_zeros = (b for b in network.blocks() if b.table is not None and not b.table.all())
-    found = {
-        block.id: _zeros_of(block, prior) for block in with_zeros if block.family.zero_rules_out
-    }
+    found = {block.id: _zeros_of(block, prior) for block in with_zeros if block.zero_rules_out}
     return {key: cells for key, cells in found.items() if cells.any()}
 
 
 def _zeros_of(block: Block, prior: float) -> Bools:
     known = block.knowledge
-    has_prior = bool(prior) and block.family.holds_probabilities
+    has_prior = bool(prior) and block.family.takes_pseudo_counts
     is_backed = np.full(block.dimensions, has_prior) if known.prior is None else known.prior > 0
     cells = (block.table == 0) & known.free & (known.lower == 0) & ~is_backed
-    if block.family.holds_probabilities:  # the rest of the row must be able to sum to 1
-        cells &= np.where(cells, 0, known.upper).sum(axis=1, keepdims=True) >= 1
-    return np.asarray(cells)
+    return block.family.can_be_held(cells, known)
 
 
-def less_those_needed(network: Network, rows: Rows, held: Held) -> Held:
+def to_hold_in_turn(network: BayesNet, rows: Rows, prior: float) -> Iterator[Held]:
+    """Fewer each time, for as long as the rows turn out to be impossible."""
+    is_settled = any(node.held_zeros for node in network.declared())
+    held = {} if is_settled else given_zeros(network, prior)
+    if held:
+        yield held
+        with suppress(BnlatentError):  # singling them out takes exact inference
+            held = less_those_needed(network, rows, held)
+        if held:
+            yield held
+    yield {}
+
+
+def less_those_needed(network: BayesNet, rows: Rows, held: Held) -> Held:
     """Without the zeros that make some rows impossible.
 
     With a tiny value in place of each zero, only such rows put any weight on one.
@@ -66,15 +77,18 @@ def without_new_zeros(space: Space, theta: Floats) -> Floats:
     """So that new rows stay possible, and a later fit does not take the zeros for the user's."""
     is_low = space.free & (theta < LEAST_ESTIMATE)
     for key, block in space.layout.blocks.items():
-        if not block.family.zero_rules_out:
+        if not block.zero_rules_out:
             space.layout.table(is_low, key)[:] = False
     return space.projected(np.where(is_low, LEAST_ESTIMATE, theta)) if is_low.any() else theta
 
 
-def findings(network: Network, held: Held) -> Iterator[str]:
-    if count := sum(int(cells.sum()) for cells in held.values()):
-        cells = describe_cells({network.block(*key): marks for key, marks in held.items()})
-        yield (
-            f"The fit held {plural(count, 'zero')} that the network's tables gave: {cells}. To "
-            "learn such a cell, give it a small value or a prior."
-        )
+def findings(network: BayesNet, held: Held) -> list[Finding]:
+    count = sum(int(cells.sum()) for cells in held.values())
+    if not count:
+        return []
+    cells = describe_cells({network.block(*key): marks for key, marks in held.items()})
+    text = (
+        f"The fit held {plural(count, 'zero')} that the network's tables gave: {cells}. To "
+        "learn such a cell, give it a small value or a prior."
+    )
+    return [Finding(Kind.HELD_ZEROS, text)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from bnlatent.network.knowledge import HELD
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.network.node import Block
 
 
@@ -41,20 +41,36 @@ class Count:
         return f"{self.by_node.to_string(max_rows=60)}\n\n{self.total:,} parameters"
 
 
-def count(network: Network) -> Count:
-    """The free parameters of a network, in all and node by node."""
-    require_network(network)
+def count(network: AnyNetwork) -> Count:
+    """Count a network's free parameters, exactly and without making any table.
+
+    Parameters
+    ----------
+    network : Network
+        It needs states, but no tables.
+
+    Returns
+    -------
+    Count
+        With `total`, and the frame `by_node`. Tied tables count once.
+
+    Examples
+    --------
+    >>> bl.count(bl.example("heart-hidden")).total
+    17
+    """
+    network = require_network(network)
     return Count({name: count_node(network, name) for name in network})
 
 
-def cost_of_another(network: Network, name: str) -> int:
+def cost_of_another(network: BayesNet, name: str) -> int:
     """The parameters that one more node like this one, with the same parents, would add."""
     node = network[name]
     is_tied = node.same_as or len(network.ties.get(name, ())) > 1
     return 0 if is_tied else count_node(network, name).parameters
 
 
-def count_node(network: Network, name: str) -> NodeCount:
+def count_node(network: BayesNet, name: str) -> NodeCount:
     node = network[name]
     states, parents = (
         len(node.states or ()),

@@ -5,22 +5,15 @@ from typing import Any
 
 from networkx.utils import UnionFind
 
-from bnlatent.families import Categorical, Family
-from bnlatent.families.logit import Logit
-from bnlatent.network.network import Network, require_network
+from bnlatent.families import DEFAULT, REGRESSION, Family
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Node
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError, require_flag
 
 
-def without_hidden(network: Network, exact: bool = False) -> Network:
-    """Remove the hidden nodes, and point their observed parents at their children.
-
-    That drops the dependence that a hidden node induces among its children. `exact=True` adds the
-    arcs that keep it, so that the result can hold any distribution that the original can.
-    Nodes whose parents change lose their tables, constraints and priors.
-    """
-    require_network(network)
+def without_hidden(network: BayesNet, exact: bool = False) -> BayesNet:
+    """With `exact`, arcs among a hidden node's children keep the dependence that it induces."""
     require_flag("exact", exact)
     network.require_static("Removing hidden nodes", "Declare the direct network by hand.")
     order = sorted(network.order, key=lambda name: not network[name].input)
@@ -44,7 +37,7 @@ def without_hidden(network: Network, exact: bool = False) -> Network:
         if sources[name]
     }
     title = f"{network.name or 'The network'}, without hidden nodes" + " (exact)" * exact
-    return Network(_rewired(network, parents, exact), title)
+    return BayesNet(_rewired(network, parents, exact), title)
 
 
 def _add_confounded(
@@ -67,17 +60,17 @@ def _add_confounded(
             raise BnlatentError(f"The exact network passes the limit of {limits.ARCS:,} arcs.")
 
 
-def _family(network: Network, node: Node, parents: tuple[str, ...], exact: bool) -> Family:
-    has_numbers = any(network[parent].is_numeric for parent in parents)
-    if (exact and (has_numbers or node.is_numeric)) or (has_numbers and node.is_numeric):
+def _family(network: BayesNet, node: Node, parents: tuple[str, ...], exact: bool) -> Family:
+    has_numbers = any(network[parent].holds_numbers for parent in parents)
+    if (exact and (has_numbers or node.holds_numbers)) or (has_numbers and node.holds_numbers):
         raise BnlatentError(
             f"Without its hidden parents, node {node.name!r} is a mixture that no family can "
             f"hold{' exactly. Leave out exact' * exact}."
         )
-    return Logit() if has_numbers else Categorical() if exact else node.family
+    return REGRESSION if has_numbers else DEFAULT if exact else node.family
 
 
-def _rewired(network: Network, parents: dict[str, tuple[str, ...]], exact: bool) -> list[Node]:
+def _rewired(network: BayesNet, parents: dict[str, tuple[str, ...]], exact: bool) -> list[Node]:
     nodes = {node.name: node for node in network.declared() if not node.hidden}
     for members in network.ties.values():
         if not any(name in parents or network[name].hidden for name in members):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 
 
 class Independence(NamedTuple):
@@ -15,7 +15,7 @@ class Independence(NamedTuple):
     given: tuple[str, ...]
 
 
-def extra_assumptions(smaller: Network, larger: Network, most: int = 10) -> list[Independence]:
+def extra_assumptions(smaller: BayesNet, larger: BayesNet, most: int = 10) -> list[Independence]:
     """The local independences of `smaller` that the graph of `larger` does not imply."""
     if smaller.is_dynamic or larger.is_dynamic:
         return []

@@ -126,17 +126,18 @@ def resolved(block: "Block") -> Knowledge:
 
 def _prior(block: "Block", place: Place) -> Floats | None:
     given, family = block.stated, block.family
-    if not family.holds_probabilities and "prior" in given:
-        remedy = " Give a `table` and a `confidence`." * family.is_numeric
+    if not family.takes_pseudo_counts and "prior" in given:
+        remedy = "" if block.shape.states else " Give a `table` and a `confidence`."
         raise (place / "prior").error(f"a {family.name} node has no cells to count in.{remedy}")
     if "confidence" in given:
-        if not (family.holds_probabilities or family.is_numeric):
-            raise (place / "confidence").error(f"a {family.name} node takes no prior. Remove it.")
         table = block.table
         if "prior_table" in given:
             table = read_table(given["prior_table"], block, place / "prior_table")
         assert table is not None
-        return table * given["confidence"] if family.holds_probabilities else table
+        try:
+            return family.prior_from(table, given["confidence"])
+        except FamilyError as fault:
+            raise (place / "confidence").error(str(fault)) from None
     if "prior" not in given:
         return None
     counts = np.nan_to_num(read_partial(given["prior"], block, place / "prior"))
@@ -157,8 +158,5 @@ def agreeing_table(block: "Block") -> Floats | None:
         f"Node {block.owner!r}: its `{block.key}` differs from its fixed cells, which are used "
         "instead."
     )
-    if block.family.holds_probabilities:
-        weights = (table + 1e-300) * free
-        rest = 1 - (knowledge.lower * ~free).sum(axis=1, keepdims=True)
-        table = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300) * rest
-    return checked_table(np.where(free, table, knowledge.lower), block, place)
+    fixed = np.where(free, 0, knowledge.lower)
+    return checked_table(block.family.around_fixed(table, ~free, fixed), block, place)

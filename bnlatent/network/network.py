@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import networkx as nx
 import pandas as pd
@@ -17,34 +17,16 @@ from bnlatent.network.tables import nested_table
 from bnlatent.support import limits
 from bnlatent.support.arrays import Bools, Floats
 from bnlatent.support.errors import BnlatentError, node_error, plural, suggestion
+from bnlatent.support.handles import Handle, opened
 
 
-class Network:
-    """Nodes, arcs, ties and tables. Make one with `load`, `example` or `Network.from_dict`."""
+class BayesNet:
+    """Nodes, arcs, ties and tables. Users hold one as a `Network`."""
 
     def __init__(self, nodes: Iterable[Node], name: str = "", description: str = "") -> None:
         self._nodes = checked_nodes(nodes)
         self._name, self._description = name, description
         self._order = parents_first(self._nodes)
-
-    @classmethod
-    def from_dict(cls, mapping: Mapping[str, Any]) -> "Network":
-        """The network that a file with this content declares."""
-        from bnlatent.formats.declaration import declared_network
-
-        return declared_network(mapping)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The content of the network's file."""
-        from bnlatent.formats.declaration import declaration_of
-
-        return declaration_of(self)
-
-    def to_pgmpy(self) -> Any:
-        """A `DiscreteBayesianNetwork` with the hidden nodes as its latents."""
-        from bnlatent.formats.pgmpy_bridge import to_pgmpy
-
-        return to_pgmpy(self)
 
     @property
     def name(self) -> str:
@@ -104,7 +86,7 @@ class Network:
         return self._nodes[name]
 
     def states(self, name: str) -> tuple[str, ...]:
-        states = () if self[name].is_numeric else self[name].states
+        states = () if self[name].holds_numbers else self[name].states
         if states is None:
             problem = "its states are not known. Declare `states`, or give data to take them from."
             raise node_error(name, "states", problem)
@@ -245,14 +227,14 @@ class Network:
         }
         return replace(self[name], same_as=None, **shared)
 
-    def changed(self, changes: Mapping[str, Mapping[str, Any]]) -> "Network":
+    def changed(self, changes: Mapping[str, Mapping[str, Any]]) -> "BayesNet":
         """A network in which some fields of some nodes are different."""
         if not changes:
             return self
         nodes = self._nodes | {name: replace(self[name], **new) for name, new in changes.items()}
-        return Network(nodes.values(), self.name, self.description)
+        return BayesNet(nodes.values(), self.name, self.description)
 
-    def with_tables(self, tables: Mapping[BlockId, Floats | None]) -> "Network":
+    def with_tables(self, tables: Mapping[BlockId, Floats | None]) -> "BayesNet":
         """A prior that `confidence` put on an old table stays where it was."""
         changes: dict[str, dict[str, Any]] = {}
         for (owner, key), table in tables.items():
@@ -263,20 +245,14 @@ class Network:
                 changes[owner]["knowledge"] = {**known, **prior, **known}
         return self.changed(changes)
 
-    def with_held_zeros(self, held: Mapping[BlockId, Bools]) -> "Network":
+    def with_held_zeros(self, held: Mapping[BlockId, Bools]) -> "BayesNet":
         """With these cells, and no others, kept at zero in a fit."""
         by_node: dict[str, dict[str, Bools]] = {n.name: {} for n in self.declared() if n.held_zeros}
         for (owner, key), cells in held.items():
             by_node.setdefault(owner, {})[key] = cells
         return self.changed({name: {"held_zeros": cells} for name, cells in by_node.items()})
 
-    def with_states(self, name: str, count: int) -> "Network":
-        """The same with another number of states for a hidden node, and no tables around it."""
-        from bnlatent.network.resizing import with_state_count
-
-        return with_state_count(self, name, count)
-
-    def with_confidence(self, cases: float) -> "Network":
+    def with_confidence(self, cases: float) -> "BayesNet":
         """Each table becomes a prior worth so many cases a row, unless it has a prior already."""
         if not isinstance(cases, int | float) or not 0 < cases < math.inf:
             raise BnlatentError(f"confidence is a number of cases above 0, not {cases!r}.")
@@ -293,17 +269,6 @@ class Network:
             {n.name: {"knowledge": {**n.knowledge, "confidence": float(cases)}} for n in owners}
         )
 
-    def _repr_html_(self) -> str:
-        from bnlatent.reporting.notebook import network_html
-
-        return network_html(self)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Network) and self.to_dict() == other.to_dict()
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self._nodes))
-
     def __repr__(self) -> str:
         size = f"{plural(len(self._nodes), 'node')}, {len(self.hidden):,} hidden"
         return f"<Network {self.name!r}: {size}>" if self.name else f"<Network: {size}>"
@@ -315,9 +280,15 @@ def _read_only(table: Floats) -> Floats:
     return copy
 
 
-def require_network(network: object) -> None:
-    if not isinstance(network, Network):
+AnyNetwork: TypeAlias = BayesNet | Handle[BayesNet]
+"""A user's `Network`, or what it holds."""
+
+
+def require_network(given: AnyNetwork) -> BayesNet:
+    network = opened(given)
+    if not isinstance(network, BayesNet):
         raise BnlatentError(
-            f"Expected a network but got a {type(network).__name__}. Use bl.load(path), "
+            f"Expected a network but got a {type(given).__name__}. Use bl.load(path), "
             "bl.from_pgmpy(model), or the `.network` of a fit."
         )
+    return network

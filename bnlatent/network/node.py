@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnlatent.families import Categorical, Family, Knowledge, Level, Shape
+from bnlatent.families import DEFAULT, Domain, Family, Knowledge, Level, Shape
 from bnlatent.network.knowledge import resolved
 from bnlatent.support.arrays import Bools, Floats
 
@@ -29,7 +29,7 @@ class Node:
     hidden: bool = False
     input: bool = False
     numeric: bool = False
-    family: Family = field(default_factory=Categorical)
+    family: Family = DEFAULT
     same_as: str | None = None
     table: Floats | None = None
     initial: Floats | None = None
@@ -39,8 +39,17 @@ class Node:
     """Within a fit, the cells of each table that stay at zero. They are never saved."""
 
     @property
-    def is_numeric(self) -> bool:
-        return self.numeric or self.family.is_numeric
+    def domain(self) -> Domain:
+        return Domain.REALS if self.numeric else self.family.domain
+
+    @property
+    def holds_numbers(self) -> bool:
+        return self.domain is not Domain.STATES
+
+    @property
+    def is_numeric_leaf(self) -> bool:
+        """Whether it is modelled and holds numbers. Such a node is observed, and no parent."""
+        return self.holds_numbers and not self.input
 
     @property
     def keys(self) -> tuple[TableKey, ...]:
@@ -79,8 +88,17 @@ class Block:
         return resolved(self)
 
     @property
+    def holds_chances(self) -> bool:
+        return self.family.cell_range == (0, 1)
+
+    @property
+    def zero_rules_out(self) -> bool:
+        """Whether a zero in the table makes some values impossible."""
+        return self.family.cell_range[0] == 0
+
+    @property
     def has_fixed_zeros(self) -> bool:
-        return bool(self.stated and (self.knowledge.upper == 0).any())
+        return bool(self.stated and self.zero_rules_out and (self.knowledge.upper == 0).any())
 
     @property
     def id(self) -> BlockId:

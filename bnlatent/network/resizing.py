@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.support.errors import BnlatentError, require_whole
 
 
-def with_state_count(network: Network, name: str, count: int) -> Network:
+def with_state_count(network: BayesNet, name: str, count: int) -> BayesNet:
     """Its states become 0, 1, ..., and the tables that they index are dropped."""
     require_whole("states", count, 1)
     group = next(names for names in network.alike if network[name].name in names)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import networkx as nx
 from networkx.utils import UnionFind
 
+from bnlatent.families import DEFAULT
 from bnlatent.network.node import Node
 from bnlatent.support.errors import DeclarationError, listing, node_error, suggestion
 
@@ -95,7 +96,7 @@ def _check_parents(node: Node, nodes: Mapping[str, Node]) -> None:
 def _check_role(node: Node) -> None:
     if node.hidden and node.input:
         raise node_error(node.name, "input", "an input is always observed, so it cannot be hidden.")
-    if node.hidden and node.is_numeric:
+    if node.hidden and node.holds_numbers:
         raise node_error(node.name, "hidden", f"a {node.family.name} node cannot be hidden.")
     if node.hidden and node.states is None:
         raise node_error(node.name, "hidden", "a hidden node needs `states`, such as `states: 2`.")
@@ -110,11 +111,11 @@ def _check_numbers(node: Node, nodes: Mapping[str, Node]) -> None:
             "only an input can be `numeric`. Add `input: true`, or give it a numeric `family`."
         )
         raise node_error(node.name, "numeric", problem)
-    if node.input and node.family.name != "categorical":
+    if node.input and node.family != DEFAULT:
         raise node_error(node.name, "family", "an input is not modelled, so it has no `family`.")
-    if node.is_numeric and node.states is not None:
+    if node.holds_numbers and node.states is not None:
         raise node_error(node.name, "states", "it holds numbers, so it has no `states`.")
-    for parent in (nodes[name] for name in node.around[1:] if nodes[name].is_numeric):
+    for parent in (nodes[name] for name in node.around[1:] if nodes[name].holds_numbers):
         if not parent.input:
             problem = f"{parent.name!r} is a {parent.family.name} node, which cannot be a parent."
             raise node_error(node.name, "parents", problem)
@@ -140,7 +141,7 @@ def _owner(node: Node, nodes: Mapping[str, Node]) -> Node:
 
 def _tied(node: Node, owner: Node) -> Node:
     states = owner.states if node.states is None else node.states
-    family = owner.family if node.family.name == "categorical" else node.family
+    family = owner.family if node.family == DEFAULT else node.family
     if node.same_as == owner.name and states is node.states and family == node.family:
         return node
     return replace(node, same_as=owner.name, states=states, family=family)
@@ -159,7 +160,7 @@ def _check_tie(node: Node, owner: Node, nodes: Mapping[str, Node]) -> None:
         raise refuse("they have different numbers of parents")
     for ours, theirs in zip(node.around, owner.around, strict=True):
         first, second = nodes[ours].states, nodes[theirs].states
-        if nodes[ours].is_numeric != nodes[theirs].is_numeric:
+        if nodes[ours].holds_numbers != nodes[theirs].holds_numbers:
             raise refuse(f"only one of {ours!r} and {theirs!r} is numeric")
         if first is None or second is None or first is second or first == second:
             continue

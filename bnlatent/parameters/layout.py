@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnlatent.families import Level
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block, BlockId
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.errors import BnlatentError, listing, suggestion
@@ -24,7 +24,7 @@ class Cell(NamedTuple):
     name: str
 
 
-def find_cell(network: Network, address: Sequence[Any]) -> Cell:
+def find_cell(network: BayesNet, address: Sequence[Any]) -> Cell:
     """The parameter at (node, its row's keys..., its column)."""
     is_listed = isinstance(address, list | tuple) and len(address) > 0
     node, *keys = map(text_of, address if is_listed else [address])
@@ -69,9 +69,11 @@ class Layout:
     def tables(self, theta: Floats) -> dict[BlockId, Floats]:
         return {key: self.table(theta, key) for key in self.spans}
 
-    def positions(self, part: "Layout") -> Ints:
-        """Where the cells of a layout of some of these blocks lie in this one."""
-        return np.asarray(np.r_[tuple(self.spans[key] for key in part.spans)])
+    def positions(self, keys: Iterable[BlockId]) -> Ints:
+        """Where the cells of some blocks lie."""
+        return np.asarray(np.r_[tuple(self.spans[key] for key in keys)])
 
-    def theta_of(self, network: Network) -> Floats:
-        return np.concatenate([[], *(network.values(*key).ravel() for key in self.spans)])
+
+def theta_of(network: BayesNet, nodes: Iterable[str]) -> Floats:
+    """The network's own tables for some nodes, as their layout has them."""
+    return np.concatenate([[], *(network.values(*b.id).ravel() for b in network.blocks(nodes))])

@@ -1,6 +1,6 @@
 """The M-step for rows of probabilities, all of a model's rows at once."""
 
-from bnlatent.families.likelihood import UNREACHED
+from bnlatent.families.estimator import UNREACHED
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.compiled import kernel, routine
 

@@ -1,120 +1,128 @@
-"""The values that theta may take: its bounds, its prior, and how to draw or mend one."""
+"""The values that theta may take. Each method hands the parts of theta to their estimators."""
 
-from typing import Any
+import copy
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from bnlatent.families.likelihood import Estimator, Observations
+from bnlatent.families.estimator import Estimator, Jacobian, Update
+from bnlatent.families.likelihood import Observations
 from bnlatent.network.node import BlockId
-from bnlatent.parameters import simplex
 from bnlatent.parameters.layout import Layout
-from bnlatent.support.arrays import Bools, Floats
+from bnlatent.parameters.probability_rows import ProbabilityRows
+from bnlatent.support.arrays import Bools, Floats, Ints
+from bnlatent.support.findings import Finding
 
-_LEAST_COUNT = 1e-9  # a smaller one could round its cell to zero, which the prior then forbids
+Statistics: TypeAlias = list[Floats]
+"""One array for each estimator."""
+
+_CONSTANT_WORK = 43_000  # what Python costs in any iteration, in multiplications
+_CELL_WORK = 43  # of each cell in an M-step and its acceleration
+
+
+class _Share(NamedTuple):
+    """An estimator and its cells of theta."""
+
+    estimator: Estimator
+    cells: slice | Ints
+    keys: tuple[BlockId, ...]
+
+    def of(self, vector: Floats) -> Floats:
+        return vector[self.cells].reshape(self.estimator.scale.shape)
 
 
 class Space:
     def __init__(
-        self, layout: Layout, prior: float, seen: dict[BlockId, list[Observations]]
+        self, layout: Layout, prior: float, seen: Mapping[BlockId, list[Observations]]
     ) -> None:
         self.layout = layout
-        self.bounds = np.array([[0.0], [1.0]]).repeat(layout.size, axis=1)
-        self.pseudo_counts = np.zeros(layout.size)
-        self.scale = np.ones(layout.size)
-        self.is_probability: Bools = np.ones(layout.size, bool)
-        self.estimators: dict[BlockId, Estimator] = {}
-        """For the blocks whose rows are not probabilities."""
-        rows = [np.zeros((0, 3), np.int64)]
-        for key, block in layout.blocks.items():
-            span, width = layout.spans[key], layout.dimensions[key][1]
-            if block.stated or not block.family.holds_probabilities:
-                self.bounds[:, span] = np.reshape(block.knowledge[:2], (2, -1))
-            if block.family.holds_probabilities:
-                counts = block.knowledge.prior if block.stated else None
-                self.pseudo_counts[span] = prior if counts is None else counts.ravel()
-                starts = np.arange(span.start, span.stop, width)
-                rows.append(np.column_stack([starts, starts + width, np.zeros_like(starts)]))
-            else:
-                self.estimators[key] = block.family.estimator(
-                    block.shape, block.knowledge, seen[key]
-                )
-                if block.table is not None:
-                    self.estimators[key].admit(block.table)
-                self.scale[span] = self.estimators[key].scale.ravel()
-                self.is_probability[span] = False
-        self.free: Any = self.bounds[0] < self.bounds[1]
-        self.pseudo_counts *= self.free
-        self._counted = np.flatnonzero(self.pseudo_counts)
-        self.rows = np.concatenate(rows)
-        bounded = np.append(0, ((self.bounds[0] > 0) | (self.bounds[1] < 1)).cumsum())
-        self.rows[:, 2] = bounded[self.rows[:, 1]] > bounded[self.rows[:, 0]]
-        self.prior_counts = self.maximise(self.pseudo_counts, np.ones(layout.size))[1]
-        self._plain = self.maximise(np.ones(layout.size), np.ones(layout.size))[0]
+        self._shares = list(_own_estimators(layout, seen))
+        taken = {key for share in self._shares for key in share.keys}
+        self._pooled = tuple(key for key in layout.blocks if key not in taken)
+        self.prior_counts = np.zeros(layout.size)
+        """The part of each cell's row count that pseudo-counts make up."""
+        if self._pooled:
+            rows = ProbabilityRows([layout.blocks[key] for key in self._pooled], prior)
+            cells = layout.positions(self._pooled) if taken else slice(None)
+            self._shares.insert(0, _Share(rows, cells, self._pooled))
+            self.prior_counts[cells] = rows.prior_counts()
+        self._is_one_vector = not taken
+
+    def _joined(self, parts: Sequence[Floats]) -> Floats:
+        if self._is_one_vector:
+            return parts[0]
+        whole = np.empty(self.layout.size)
+        for share, part in zip(self._shares, parts, strict=True):
+            whole[share.cells] = np.broadcast_to(part, share.estimator.scale.shape).ravel()
+        return whole
+
+    def _each(self, work: Callable[..., Floats], *vectors: Floats) -> Floats:
+        """`work` takes an estimator and its part of each vector."""
+        if self._is_one_vector:
+            return work(self._shares[0].estimator, *vectors)
+        return self._joined([work(s.estimator, *map(s.of, vectors)) for s in self._shares])
+
+    @cached_property
+    def lower(self) -> Floats:
+        return self._each(lambda estimator: estimator.knowledge.lower)
+
+    @cached_property
+    def upper(self) -> Floats:
+        return self._each(lambda estimator: estimator.knowledge.upper)
+
+    @cached_property
+    def free(self) -> Bools:
+        return self.lower < self.upper
+
+    @cached_property
+    def priors(self) -> Floats:
+        """Pseudo-counts, or the values that a confidence backs; 0 where there is neither."""
+        return self._each(lambda e: np.zeros(1) if e.knowledge.prior is None else e.knowledge.prior)
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """The cases behind each cell's prior that its row count leaves out."""
+        return self._each(lambda e: np.full(e.scale.shape, e.knowledge.confidence))
+
+    @cached_property
+    def scale(self) -> Floats:
+        return self._each(lambda estimator: estimator.scale)
+
+    @cached_property
+    def sticks_at_zero(self) -> Bools:
+        return self._each(lambda e: np.full(e.scale.shape, e.sticks_at_zero)).astype(bool)
+
+    @cached_property
+    def holds_chances(self) -> Bools:
+        blocks = self.layout.blocks.values()
+        sizes = [math.prod(block.dimensions) for block in blocks]
+        return np.array([block.holds_chances for block in blocks]).repeat(sizes)
+
+    @cached_property
+    def longest_move(self) -> Floats:
+        longest = self._each(lambda e: np.full(e.scale.shape, e.longest_move))
+        return np.where(self.free, longest, 0.0)
 
     @property
     def bases(self) -> dict[BlockId, Floats]:
-        return {key: each.basis for key, each in self.estimators.items() if each.basis is not None}
+        return {s.keys[0]: s.estimator.basis for s in self._shares if s.estimator.basis is not None}
 
-    def draw_prior(self, rng: np.random.Generator) -> None:
-        """Replace the prior by one that other such earlier cases would have given.
+    @property
+    def without_pseudo_counts(self) -> list[BlockId]:
+        return [key for key in self.layout.blocks if key not in self._pooled]
 
-        A row of probabilities gets at least one case in all, spread over its cells, so that a
-        state which the data lacks is not taken to be impossible.
-        """
-        widths = self.rows[:, 1] - self.rows[:, 0]
-        least = np.zeros(self.layout.size)
-        least[self.is_probability] = (1 / widths).repeat(widths)
-        drawn = rng.standard_gamma(np.maximum(self.pseudo_counts, least))
-        self.pseudo_counts = np.maximum(drawn, _LEAST_COUNT) * (self.free & self.is_probability)
-        self._counted = np.flatnonzero(self.pseudo_counts)
-        for key, estimator in self.estimators.items():
-            known, family = estimator.knowledge, self.layout.blocks[key].family
-            if known.prior is not None:
-                prior = family.drawn_prior(known.prior, known.confidence, rng)
-                estimator.knowledge = known._replace(prior=prior)
-
-    def maximise(self, counts: Floats, theta: Floats) -> tuple[Floats, Floats]:
-        """The best probabilities for some counts, and each row's total. Other cells are theta's."""
-        result, totals = theta.copy(), np.zeros(len(theta))
-        simplex.maximise(counts, self.rows, self.bounds, theta, result, totals)
-        return result, totals
-
-    def log_prior(self, theta: Floats) -> float:
-        """Of the probabilities, up to a constant."""
-        if not len(self._counted):
-            return 0.0
-        with np.errstate(divide="ignore"):
-            return float((self.pseudo_counts[self._counted] * np.log(theta[self._counted])).sum())
-
-    def valid(self, values: Floats) -> Floats | None:
-        """The nearest theta to some values, of which the probabilities need not be normalised."""
-        theta = self.maximise(values, values)[0]
-        for key, estimator in self.estimators.items():
-            table = estimator.valid(self.layout.table(theta, key))
-            if table is None:
-                return None
-            self.layout.table(theta, key)[:] = table
-        return theta
-
-    def projected(self, values: Floats) -> Floats:
-        """The same, with a plain table in place of any that is no distribution."""
-        theta = self.maximise(values, values)[0]
-        for key, estimator in self.estimators.items():
-            table = estimator.valid(self.layout.table(theta, key))
-            table = estimator.valid(estimator.start(None)) if table is None else table
-            self.layout.table(theta, key)[:] = table
-        return theta
+    @property
+    def work(self) -> int:
+        """Of an M-step, in multiplications."""
+        overheads = sum(share.estimator.overhead for share in self._shares)
+        return _CONSTANT_WORK + overheads + _CELL_WORK * self.layout.size
 
     def start(self, rng: np.random.Generator | None) -> Floats:
         """A random theta; or, without `rng`, the plainest."""
-        values = self._plain.copy() if rng is None else rng.standard_gamma(2.0, self.layout.size)
-        for key, estimator in self.estimators.items():
-            self.layout.table(values, key)[:] = estimator.start(rng)
-        return self.projected(values)
-
-    def softened(self, theta: Floats, share: float) -> Floats:
-        """Theta with its probabilities moved some of the way towards uniform."""
-        return np.asarray(theta + share * (self._plain - theta) * self.is_probability)
+        return self.projected(self._each(lambda estimator: estimator.start(rng)))
 
     def given(self) -> Floats:
         """The network's own tables, and NaN where it has none."""
@@ -128,6 +136,143 @@ class Space:
         """Theta with the network's own tables wherever it has any, brought within bounds."""
         given = self.given()
         theta = np.where(np.isnan(given), theta, given)
-        is_within = (self.bounds[0] <= theta).all() and (theta <= self.bounds[1]).all()
-        projected = self.projected(theta)
-        return np.where(self.is_probability & is_within, theta, projected)
+        is_within = (self.lower <= theta).all() and (theta <= self.upper).all()
+        return theta if is_within else self.projected(theta)
+
+    def valid(self, values: Floats) -> Floats | None:
+        """The nearest theta to some values, or None if a table is no distribution."""
+        tables = []
+        for share in self._shares:
+            table = share.estimator.project(share.of(values))
+            if table is None:
+                return None
+            tables.append(table)
+        return self._joined(tables)
+
+    def projected(self, values: Floats) -> Floats:
+        """The same, with a plain table in place of any that is no distribution."""
+        return self._each(_projected, values)
+
+    def softened(self, theta: Floats, share: float) -> Floats:
+        return self._each(lambda estimator, table: estimator.softened(table, share), theta)
+
+    def jittered(self, theta: Floats, rng: np.random.Generator) -> Floats:
+        return self._each(lambda estimator, table: estimator.jittered(table, rng), theta)
+
+    def statistics(self, counts: Floats, by_block: Mapping[BlockId, Floats]) -> Statistics:
+        """Sort out what an E-step found. A pooled block's statistics are counts too."""
+        if self._is_one_vector and not by_block:
+            return [counts]
+        counts = counts.copy()
+        for key in by_block.keys() & self._pooled:
+            self.layout.table(counts, key)[:] += by_block[key]
+        return [
+            share.of(counts) if share.keys is self._pooled else by_block[share.keys[0]]
+            for share in self._shares
+        ]
+
+    def update(self, theta: Floats, statistics: Statistics) -> Update:
+        """The M-step."""
+        if self._is_one_vector:
+            return self._shares[0].estimator.update(theta, statistics[0])
+        pairs = zip(self._shares, statistics, strict=True)
+        updates = [share.estimator.update(share.of(theta), own) for share, own in pairs]
+        return Update(
+            self._joined([each.table for each in updates]),
+            self._joined([each.row_counts for each in updates]),
+            sum(each.discount for each in updates),
+        )
+
+    def log_prior(self, theta: Floats) -> float:
+        return sum(share.estimator.log_prior(share.of(theta)) for share in self._shares)
+
+    def gradient(self, theta: Floats, statistics: Statistics, with_prior: bool) -> Floats:
+        parts = []
+        for share, own in zip(self._shares, statistics, strict=True):
+            estimator, table = share.estimator, share.of(theta)
+            parts.append(
+                estimator.gradient(table, estimator.with_prior(table, own) if with_prior else own)
+            )
+        return self._joined(parts)
+
+    def fisher_product(
+        self, theta: Floats, statistics: Statistics, row_counts: Floats, move: Floats, undo: bool
+    ) -> Floats:
+        """A move in coordinates times the information in complete data; or divided by it."""
+        return self._joined(
+            [
+                s.estimator.fisher_product(s.of(theta), own, s.of(row_counts), s.of(move), undo)
+                for s, own in zip(self._shares, statistics, strict=True)
+            ]
+        )
+
+    def coordinates(self, theta: Floats, near: Floats | None = None) -> Floats:
+        if near is None:
+            return self._each(lambda estimator, table: estimator.coordinates(table, None), theta)
+        return self._each(lambda estimator, *own: estimator.coordinates(*own), theta, near)
+
+    def theta_at(self, point: Floats, start: Floats) -> Floats | None:
+        """None where a point is no valid theta. `start` is the theta that the run began at."""
+        return self.valid(
+            self._each(lambda estimator, *own: estimator.table_at(*own), point, start)
+        )
+
+    def slopes(self, theta: Floats) -> Floats:
+        """Of each cell, in its coordinate."""
+        return self._each(lambda estimator, table: estimator.slopes(table), theta)
+
+    def jacobian(self, theta: Floats, movable: Bools) -> Jacobian:
+        parts, count = [], 0
+        for share in self._shares:
+            own = share.estimator.jacobian(share.of(theta), share.of(movable))
+            cells = np.arange(self.layout.size)[share.cells]
+            parts.append(
+                (cells[own.leaders], cells[own.cells], own.directions + count, own.amounts)
+            )
+            count += len(own.leaders)
+        return Jacobian(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def findings(self, theta: Floats, statistics: Statistics) -> Iterator[tuple[BlockId, Finding]]:
+        for share, own in zip(self._shares, statistics, strict=True):
+            owner, _ = key = share.keys[0]
+            for kind, text in share.estimator.findings(share.of(theta), own):
+                yield key, Finding(kind, f"Node {owner!r} {text}.", owner)
+
+    def with_drawn_prior(self, rng: np.random.Generator) -> "Space":
+        """With the priors that other such earlier cases would have given."""
+        estimators = [share.estimator for share in self._shares]
+        return self._with(each.with_knowledge(each.drawn_prior(rng)) for each in estimators)
+
+    def with_bounds(self, lower: Floats, upper: Floats) -> "Space":
+        return self._with(
+            s.estimator.with_knowledge(
+                s.estimator.knowledge._replace(lower=s.of(lower), upper=s.of(upper))
+            )
+            for s in self._shares
+        )
+
+    def _with(self, estimators: Iterable[Estimator]) -> "Space":
+        other = copy.copy(self)
+        other._shares = [
+            s._replace(estimator=e) for s, e in zip(self._shares, estimators, strict=True)
+        ]
+        for name in ("lower", "upper", "free", "priors", "confidence", "longest_move"):
+            other.__dict__.pop(name, None)
+        return other
+
+
+def _own_estimators(layout: Layout, seen: Mapping[BlockId, list[Observations]]) -> Iterator[_Share]:
+    for key, observations in seen.items():
+        block = layout.blocks[key]
+        if estimator := block.family.estimator(block.shape, block.knowledge, observations):
+            if block.table is not None:
+                estimator.admit(block.table)
+            yield _Share(estimator, layout.spans[key], (key,))
+
+
+def _projected(estimator: Estimator, table: Floats) -> Floats:
+    valid = estimator.project(table)
+    if valid is None:
+        valid = estimator.project(estimator.start(None))
+    assert valid is not None
+    return valid

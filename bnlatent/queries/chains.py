@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bnlatent.families.likelihood import Observations
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import TableKey
 from bnlatent.support.arrays import Bools, Floats, Ints, code_type
 from bnlatent.support.compiled import kernel
@@ -17,19 +17,19 @@ _LINE, _LAG, _STRIDE = range(3)
 """The columns of a parent: its line of the codes, how many steps back, and its stride in rows."""
 
 
-def chain_nodes(network: Network) -> list[str]:
+def chain_nodes(network: BayesNet) -> list[str]:
     carried = [name for node in network.declared() for name in node.previous]
     return [name for name in network.ancestors(carried) if not network[name].input]
 
 
 def draw_chains(
-    network: Network, inputs: dict[str, Any], first: Bools, rng: np.random.Generator
+    network: BayesNet, inputs: dict[str, Any], first: Bools, rng: np.random.Generator
 ) -> dict[str, Ints]:
     """The codes of the `chain_nodes` in every step. `first` marks the steps that start anew."""
     nodes = chain_nodes(network)
     if not nodes:
         return {}
-    known = [name for name in inputs if not network[name].is_numeric]
+    known = [name for name in inputs if not network[name].holds_numbers]
     lines = {name: line for line, name in enumerate([*nodes, *known])}
     codes = np.zeros((len(lines), len(first)), np.int32)
     for name in known:
@@ -55,13 +55,13 @@ def draw_chains(
     return {n: codes[lines[n]].astype(code_type(len(network.states(n)))) for n in nodes}
 
 
-def _chances(network: Network, name: str, key: TableKey, inputs: dict[str, Any], n: int) -> Floats:
+def _chances(network: BayesNet, name: str, key: TableKey, inputs: dict[str, Any], n: int) -> Floats:
     """A row for each setting of the discrete parents; with numeric ones, that for each step."""
     node, shape = network[name], network.shape(name, key)
     if all(shape.parent_sizes):
         return network.as_categorical(name, key)
     parents = [
-        np.roll(inputs[parent].ravel(), lag) if network[parent].is_numeric else None
+        np.roll(inputs[parent].ravel(), lag) if network[parent].holds_numbers else None
         for parent, lag in node.conditions(key)
     ]
     seen = Observations(np.ones(n), parents, np.zeros((n, 0)), None)

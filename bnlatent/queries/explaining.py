@@ -16,11 +16,11 @@ from bnlatent.data.rows import Rows
 from bnlatent.data.states import match_states
 from bnlatent.engine.exact.inference import ExactInference
 from bnlatent.factors.components import separate_components
-from bnlatent.factors.graph import FactorGraph
+from bnlatent.factors.questions import Subject
 from bnlatent.families import FamilyError
-from bnlatent.network.network import Network
-from bnlatent.parameters.layout import Cell, Layout, find_cell
-from bnlatent.queries.scoring import _component_log_likelihoods, row_log_likelihoods
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
+from bnlatent.parameters.layout import Cell, Layout, find_cell, theta_of
+from bnlatent.queries.likelihoods import log_likelihoods_of, row_log_likelihoods
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing
 from bnlatent.support.spelling import text_of
@@ -31,7 +31,7 @@ _MOST_SETTINGS = 4096
 
 @takes_data
 def surface(
-    network: Network,
+    network: AnyNetwork,
     data: pd.DataFrame,
     x: Sequence[Any],
     y: Sequence[Any],
@@ -70,6 +70,7 @@ def surface(
     >>> bl.surface(net, bl.sample(net, 100), x, y).shape
     (99, 99)
     """
+    network = require_network(network)
     given = described(weights=weights, sequence=sequence, time=time, **description)
     coded = code(network, data, given)
     network, rows = coded.network, coded.rows
@@ -79,11 +80,11 @@ def surface(
     axes = [_axis(*pair) for pair in zip(cells, (x_values, y_values), strict=True)]
     if len(axes[0]) * len(axes[1]) > _MOST_POINTS:
         raise BnlatentError(f"The grid passes the limit of {_MOST_POINTS:,} points.")
-    engine = ExactInference(FactorGraph(network, rows.merged()[0], network.modelled))
-    theta = engine.layout.theta_of(network)
+    engine = ExactInference(Subject(network, rows.merged()[0], network.modelled))
+    theta = theta_of(network, network.modelled)
     heights = np.full((len(axes[0]), len(axes[1])), np.nan)
     for at in np.ndindex(heights.shape):
-        moved = _with_values(engine.layout, theta, cells, [axes[0][at[0]], axes[1][at[1]]])
+        moved = _with_values(engine.graph.layout, theta, cells, [axes[0][at[0]], axes[1][at[1]]])
         if moved is not None:
             heights[at] = engine.expect(moved).log_likelihood
     down, across = (pd.Index(axis, name=cell.name) for axis, cell in zip(axes, cells, strict=True))
@@ -96,7 +97,7 @@ def _axis(cell: Cell, values: ArrayLike | None) -> Floats:
             return np.asarray(values, float).ravel()
         except (TypeError, ValueError):
             raise BnlatentError(f"The grid of {cell.name} must be numbers.") from None
-    if not cell.block.family.holds_probabilities:
+    if not cell.block.holds_chances:
         raise BnlatentError(f"{cell.name} is no probability, so give the values of its grid.")
     return np.arange(1, 100) / 100
 
@@ -104,29 +105,25 @@ def _axis(cell: Cell, values: ArrayLike | None) -> Floats:
 def _with_values(
     layout: Layout, theta: Floats, cells: list[Cell], values: list[Any]
 ) -> Floats | None:
-    theta = theta.copy()
+    theta, is_set = theta.copy(), np.zeros(len(theta), bool)
     for cell, value in zip(cells, values, strict=True):
-        table = layout.table(theta, cell.block.id)
-        table[cell.block.family.rows_with(cell.row, cell.column), cell.column] = value
-    for cell in cells:
-        block, table = cell.block, layout.table(theta, cell.block.id)
-        if block.family.holds_probabilities:
-            row, is_set = table[cell.row], np.zeros(table.shape[1], bool)
-            is_set[[other.column for other in cells if other[:2] == cell[:2]]] = True
-            rest, others = 1 - row[is_set].sum(), row[~is_set] + 1e-300
-            if min(rest, row[cell.column]) < -1e-12 or (is_set.all() and rest > 1e-12):
+        place = cell.block.family.rows_with(cell.row, cell.column), cell.column
+        layout.table(theta, cell.block.id)[place] = value
+        layout.table(is_set, cell.block.id)[place] = True
+    for block in {cell.block for cell in cells}:
+        table = layout.table(theta, block.id)
+        table[:] = block.family.around_fixed(table, layout.table(is_set, block.id), table)
+        try:
+            # A row that had to be normalised is not the one that was asked for.
+            if not np.allclose(block.family.checked(table, block.shape), table, rtol=1e-9, atol=0):
                 return None
-            row[~is_set] = others / others.sum() * max(rest, 0)
-        else:
-            try:
-                block.family.checked(table, block.shape)
-            except FamilyError:
-                return None
+        except FamilyError:
+            return None
     return theta
 
 
 @takes_data
-def elbo(network: Network, data: pd.DataFrame, q: Any, **description: Any) -> pd.DataFrame:
+def elbo(network: AnyNetwork, data: pd.DataFrame, q: Any, **description: Any) -> pd.DataFrame:
     """For each row, the bound that q gives, KL(q ‖ posterior), and their sum, the log-likelihood.
 
     Nodes outside q are summed over exactly. A row's figures are multiplied by any weight it has.
@@ -154,6 +151,7 @@ def elbo(network: Network, data: pd.DataFrame, q: Any, **description: Any) -> pd
     >>> bool((bl.elbo(net, bl.sample(net, 100), [0.5, 0.5])["kl"] > 0).all())
     True
     """
+    network = require_network(network)
     network.require_static("A bound for a given q")
     coded = code(network, data, described(**description), every_row=True)
     network, rows = coded.network, coded.rows
@@ -174,7 +172,7 @@ def elbo(network: Network, data: pd.DataFrame, q: Any, **description: Any) -> pd
             for names, chances in parts.items():
                 picked = chances[(slice(None), *(setting.get(name, slice(None)) for name in names))]
                 chance = chance * picked.reshape(len(rows), -1).sum(axis=1)
-            scores = _component_log_likelihoods(network, _given(rows, setting), component.nodes)
+            scores = log_likelihoods_of(Subject(network, _given(rows, setting), component.nodes))
             bound += chance * np.where(chance > 0, scores, 0)
     total = row_log_likelihoods(network, rows)
     gap = np.subtract(total, bound, out=np.full(len(rows), np.inf), where=total > -np.inf)
@@ -187,7 +185,7 @@ def _given(rows: Rows, setting: Mapping[str, int]) -> Rows:
     return replace(rows, codes={**rows.codes, **constant})
 
 
-def _parts_of(network: Network, q: Any, index: pd.Index) -> dict[tuple[str, ...], Floats]:
+def _parts_of(network: BayesNet, q: Any, index: pd.Index) -> dict[tuple[str, ...], Floats]:
     """Each independent part of q, with an axis for the rows and one for each of its nodes."""
     given: dict[tuple[str, ...], Any]
     if isinstance(q, Mapping):
@@ -203,7 +201,7 @@ def _parts_of(network: Network, q: Any, index: pd.Index) -> dict[tuple[str, ...]
     return {names: _chances(network, names, part, index) for names, part in given.items()}
 
 
-def _chances(network: Network, names: tuple[str, ...], part: Any, index: pd.Index) -> Floats:
+def _chances(network: BayesNet, names: tuple[str, ...], part: Any, index: pd.Index) -> Floats:
     sizes, subject = [len(network.states(name)) for name in names], f"q for {listing(names)}"
     chances = np.asarray(part, float)
     if chances.shape not in [(math.prod(sizes),), (len(index), math.prod(sizes))]:

@@ -10,8 +10,10 @@ from bnlatent.data.coding import Coded
 from bnlatent.data.filling import filled, filled_numbers
 from bnlatent.data.rows import Rows
 from bnlatent.factors.observing import observations, uses
-from bnlatent.network.network import Network
-from bnlatent.queries.scoring import posteriors, row_log_likelihoods
+from bnlatent.families import Domain
+from bnlatent.network.network import BayesNet
+from bnlatent.queries.likelihoods import row_log_likelihoods
+from bnlatent.queries.posteriors import most_probable, posteriors
 from bnlatent.support.arrays import BLANK, Bools, Floats, code_type
 
 _NEARLY_ZERO = 1e-9  # a fit writes less than this for what it never saw
@@ -31,7 +33,7 @@ def imputed(coded: Coded) -> pd.DataFrame:
     for name, blank in blanks.items():
         node, values = network[name], _values(completed, name)[places]
         positions = coded.columns.positions(node.columns)
-        if node.is_numeric:
+        if node.holds_numbers:
             for at, new, old in zip(
                 positions, values.T, rows.numbers[name][places].T, strict=False
             ):
@@ -58,16 +60,16 @@ def _values(rows: Rows, name: str) -> Floats:
 
 
 def _one_by_one(
-    network: Network, rows: Rows, blanks: dict[str, Bools], index: pd.Index | None
+    network: BayesNet, rows: Rows, blanks: dict[str, Bools], index: pd.Index | None
 ) -> tuple[Rows, Floats]:
     """The rows with each blank at its own best value, and the log of those states' chances."""
     codes, numbers, log_chances = dict(rows.codes), dict(rows.numbers), np.zeros(len(rows))
     for name, chances in posteriors(network, rows, blanks, index).items():
         blank = blanks[name]
-        if network[name].is_numeric:
+        if network[name].holds_numbers:
             means = expected_values(network, rows, name, blank, chances)
             numbers[name] = numbers[name].copy()
-            numbers[name][blank] = means.round() if network[name].family.is_whole else means
+            numbers[name][blank] = means.round() if network[name].domain is Domain.COUNTS else means
         else:
             empty = np.full(len(rows), BLANK, code_type(chances.shape[1]))
             codes[name] = codes.get(name, empty).copy()
@@ -76,29 +78,28 @@ def _one_by_one(
     return replace(rows, codes=codes, numbers=numbers), log_chances
 
 
-def _ruled_out(network: Network, rows: Rows, completed: Rows, log_chances: Floats) -> Bools:
+def _ruled_out(network: BayesNet, rows: Rows, completed: Rows, log_chances: Floats) -> Bools:
     """The rows, or whole sequences, whose best values one by one cannot occur together."""
-    blocks = (block for block in network.blocks() if block.family.zero_rules_out)
+    blocks = (block for block in network.blocks() if block.zero_rules_out)
     if not len(rows) or all(network.values(*block.id).min() > _NEARLY_ZERO for block in blocks):
         return np.zeros(len(rows), bool)
     # A measurement's density is no chance, and rules nothing out.
-    kept = {n: v for n, v in completed.numbers.items() if network[n].family.zero_rules_out}
+    kept = {n: v for n, v in completed.numbers.items() if network[n].domain is Domain.COUNTS}
     after = row_log_likelihoods(network, replace(completed, numbers={**rows.numbers, **kept}))
     losses = np.bincount(rows.cases, after - row_log_likelihoods(network, rows) - log_chances)
     return np.asarray((losses < _RULED_OUT)[rows.cases])
 
 
-def _jointly(network: Network, rows: Rows, blanks: dict[str, Bools]) -> Rows:
+def _jointly(network: BayesNet, rows: Rows, blanks: dict[str, Bools]) -> Rows:
     """The rows in their most probable explanation, which is always possible."""
-    discrete = [name for name in network.modelled if not network[name].is_numeric]
-    found = posteriors(network, rows, dict.fromkeys(discrete), None, maximised=True)
-    best = {name: chances.argmax(axis=1) for name, chances in found.items()}
+    discrete = [name for name in network.modelled if not network[name].holds_numbers]
+    best = most_probable(network, rows, discrete, None)
     numeric = {name: blank for name, blank in blanks.items() if name not in best}
     return _one_by_one(network, replace(rows, codes={**rows.codes, **best}), numeric, None)[0]
 
 
 def expected_values(
-    network: Network, rows: Rows, name: str, wanted: Bools, chances: Floats
+    network: BayesNet, rows: Rows, name: str, wanted: Bools, chances: Floats
 ) -> Floats:
     """A numeric node's means in some rows, given the chances of its open parents' settings."""
     node = network[name]

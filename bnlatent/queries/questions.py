@@ -22,9 +22,10 @@ from bnlatent.data.frames import is_partitioned
 from bnlatent.data.spellings import NUMBER, is_blank_word
 from bnlatent.data.states import UNKNOWN, match_states
 from bnlatent.engine.methods import Method
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.queries.imputing import expected_values, imputed
-from bnlatent.queries.scoring import posteriors, row_log_likelihoods
+from bnlatent.queries.likelihoods import row_log_likelihoods
+from bnlatent.queries.posteriors import most_probable, posteriors
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing, require_flag, require_whole
 from bnlatent.support.spelling import text_of
@@ -34,7 +35,7 @@ Result = TypeVar("Result")
 
 @takes_data
 def log_likelihood(
-    network: Network,
+    network: AnyNetwork,
     data: pd.DataFrame,
     sequence: SequenceKey = None,
     time: str | None = None,
@@ -61,6 +62,7 @@ def log_likelihood(
     >>> bl.log_likelihood(net, bl.sample(net, 100)).shape
     (100,)
     """
+    network = require_network(network)
 
     def score(frame: pd.DataFrame, given: Description) -> "pd.Series[float]":
         coded = code(network, frame, given)
@@ -88,7 +90,7 @@ def weighted_log_likelihoods(coded: Coded) -> Floats:
 
 @takes_data
 def posterior(
-    network: Network,
+    network: AnyNetwork,
     data: pd.DataFrame,
     node: str,
     sequence: SequenceKey = None,
@@ -131,6 +133,7 @@ def posterior(
     >>> bl.posterior(net, bl.sample(net, 100), "condition").columns.tolist()
     ['absent', 'present']
     """
+    network = require_network(network)
     require_flag("filtered", filtered)
     how = Method(method, draws, seed)
 
@@ -148,14 +151,8 @@ def posterior_frames(
     network = coded.network
     for name in nodes:
         _require_states(network, name)
-    if method.name == "exact":
-        found = posteriors(
-            network, coded.rows, dict.fromkeys(nodes), coded.labels, filtered=filtered
-        )
-    else:
-        from bnlatent.engine.approximate.marginals import approximate_posteriors
-
-        found = approximate_posteriors(network, coded.rows, nodes, coded.labels, method)
+    wanted = dict.fromkeys(nodes)
+    found = posteriors(network, coded.rows, wanted, coded.labels, filtered=filtered, method=method)
     return {
         name: pd.DataFrame(found[name][coded.places], coded.index, _states_index(network, name))
         for name in nodes
@@ -164,7 +161,7 @@ def posterior_frames(
 
 @takes_data
 def most_likely(
-    network: Network,
+    network: AnyNetwork,
     data: pd.DataFrame,
     sequence: SequenceKey = None,
     time: str | None = None,
@@ -197,6 +194,7 @@ def most_likely(
     >>> bl.most_likely(bl.example("poisson-hmm"), years, sequence=True)["regime"].tolist()
     ['calm', 'calm', 'active']
     """
+    network = require_network(network)
     given = described(sequence=sequence, time=time, **description).unweighted()
     coded = code(network, data, given, optional=nodes, every_row=True)
     return most_likely_frame(coded, as_names(nodes))
@@ -211,15 +209,15 @@ def most_likely_frame(coded: Coded, nodes: list[str]) -> pd.DataFrame:
         raise BnlatentError("The network has no hidden node. Name the nodes that are wanted.")
     for name in nodes:
         _require_states(network, name)
-    found = posteriors(network, coded.rows, dict.fromkeys(nodes), coded.labels, maximised=True)
-    best = {name: found[name].argmax(axis=1)[coded.places] for name in nodes}
+    found = most_probable(network, coded.rows, nodes, coded.labels)
+    best = {name: found[name][coded.places] for name in nodes}
     columns = {n: pd.Categorical.from_codes(best[n], pd.Index(network.states(n))) for n in nodes}
     return pd.DataFrame(columns, coded.index)
 
 
 @takes_data
 def forecast(
-    network: Network,
+    network: AnyNetwork,
     data: pd.DataFrame,
     node: str,
     steps: int = 1,
@@ -252,12 +250,13 @@ def forecast(
     >>> bl.forecast(bl.example("poisson-hmm"), years, "regime", 2, sequence=True).shape
     (2, 2)
     """
+    network = require_network(network)
     given = described(sequence=sequence, time=time, **description)
     return forecast_frame(network, data, node, steps, given)
 
 
 def forecast_frame(
-    network: Network, data: pd.DataFrame, node: str, steps: int, description: Description
+    network: BayesNet, data: pd.DataFrame, node: str, steps: int, description: Description
 ) -> pd.DataFrame:
     require_whole("steps", steps, 1)
     coded = code(network, data, description.unweighted(), every_row=True, ahead=steps)
@@ -270,10 +269,10 @@ def forecast_frame(
     ids = coded.steps.ids.repeat(steps)
     counted = pd.Index(np.resize(np.arange(1, steps + 1), len(ids)), name="ahead")
     index = pd.MultiIndex.from_arrays([*map(ids.get_level_values, range(ids.nlevels)), counted])
-    if not network[node].family.is_numeric:
+    if not network[node].is_numeric_leaf:
         _require_states(network, node)
     chances = posteriors(network, coded.rows, {node: ahead}, coded.labels)[node]
-    if not network[node].is_numeric:
+    if not network[node].holds_numbers:
         return pd.DataFrame(chances, index, _states_index(network, node))
     means = expected_values(network, coded.rows, node, ahead, chances)
     if np.isnan(means).any():
@@ -285,7 +284,7 @@ def forecast_frame(
 
 @takes_data
 def impute(
-    network: Network,
+    network: AnyNetwork,
     data: pd.DataFrame,
     sequence: SequenceKey = None,
     time: str | None = None,
@@ -313,15 +312,36 @@ def impute(
     >>> bool(bl.impute(net, bl.sample(net, 100, missing=0.2)).notna().all(axis=None))
     True
     """
+    network = require_network(network)
     given = described(sequence=sequence, time=time, **description).unweighted()
     return imputed(code(network, data, given, every_row=True))
 
 
 def query(
-    network: Network, node: str, evidence: Mapping[str, Any] | None = None
+    network: AnyNetwork, node: str, evidence: Mapping[str, Any] | None = None
 ) -> "pd.Series[float]":
-    """The probability of each of a node's states, given the values of some other nodes."""
-    require_network(network)
+    """Give the probability of each of a node's states, given the values of some other nodes.
+
+    Parameters
+    ----------
+    network : Network
+        With tables.
+    node : str
+        A node with states.
+    evidence : dict, optional
+        The value of each of some nodes, which may be hidden ones.
+
+    Returns
+    -------
+    Series
+        On the node's states.
+
+    Examples
+    --------
+    >>> bl.query(bl.example("heart-truth"), "condition", {"chest_pain": "yes"}).round(2).tolist()
+    [0.25, 0.75]
+    """
+    network = require_network(network)
     _require_states(network, node)
     if evidence is not None and not hasattr(evidence, "items"):
         raise BnlatentError('evidence must be a dictionary, such as {"test": "positive"}.')
@@ -329,17 +349,17 @@ def query(
     owners = {column: each.name for each in network.declared() for column in each.columns}
     trials = set(network.columns) - set(owners)
     named = [owners.get(column) or network[column].name for column in given if column not in trials]
-    for name in (n for n in named if not network[n].is_numeric and not network[n].input):
+    for name in (n for n in named if not network[n].holds_numbers and not network[n].input):
         states, value = network.states(name), given[name]
         if value is not None and match_states([text_of(value)], states)[0] == UNKNOWN:
             raise BnlatentError(f"{value!r} is not a state of {name!r}. Use {listing(states, 20)}.")
-    for column in (c for c in given if c in trials or network[owners[c]].is_numeric):
+    for column in (c for c in given if c in trials or network[owners[c]].holds_numbers):
         text = "" if given[column] is None else text_of(given[column]).strip()
         if not NUMBER.fullmatch(text) and not is_blank_word(text):
             raise BnlatentError(f"{column!r} takes a number such as 1250.5, not {given[column]!r}.")
     network.require_static("A query", "Use posterior or forecast.")
     network = marked(network, observed=named)
-    network = Network(map(network.untied, network.ancestors([node, *named])))
+    network = BayesNet(map(network.untied, network.ancestors([node, *named])))
     if lacking := [n.name for n in network.declared() if n.input and n.name not in given]:
         raise BnlatentError(f"Inputs have no distribution: give a value for {listing(lacking)}.")
     frame = pd.DataFrame({name: [value] for name, value in given.items()}, index=[0])
@@ -359,12 +379,12 @@ def _on_all_rows(
     return cast(Result, mapped(data, description, work))
 
 
-def _states_index(network: Network, name: str) -> pd.Index:
+def _states_index(network: BayesNet, name: str) -> pd.Index:
     return pd.Index(network.states(name), name=name)
 
 
-def _require_states(network: Network, name: str) -> None:
+def _require_states(network: BayesNet, name: str) -> None:
     if network[name].input:
         raise BnlatentError(f"Node {name!r} is an input, so it has no posterior.")
-    if network[name].is_numeric:
+    if network[name].holds_numbers:
         raise BnlatentError(f"Node {name!r} holds numbers, not states. `impute` estimates them.")

@@ -11,17 +11,18 @@ from bnlatent.data.coding import code
 from bnlatent.data.columns import Columns
 from bnlatent.data.description import PLAIN, Description, described
 from bnlatent.data.frames import as_frame
-from bnlatent.families import FamilyError
+from bnlatent.families import Domain, FamilyError
 from bnlatent.families.likelihood import Observations
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.network.node import Node, TableKey
 from bnlatent.support.arrays import BLANK, Bools, Floats, code_type
 from bnlatent.support.errors import BnlatentError, require_flag, require_whole
 from bnlatent.support.machine import free_memory
+from bnlatent.support.random import generator
 
 
 def sample(
-    network: Network,
+    network: AnyNetwork,
     n: int | None = None,
     seed: int | None = 0,
     missing: float = 0.0,
@@ -31,14 +32,39 @@ def sample(
     steps: int | None = None,
     decimal: str | None = None,
 ) -> pd.DataFrame:
-    """Draw `n` rows, and blank each cell of an observed node with probability `missing`.
+    """Draw rows from a network.
 
-    Inputs, and a binomial's column of trials, take their values from the rows of `inputs`.
-    Without it, an input's states are equally likely and a numeric one is standard normal.
-    With `steps`, it draws n sequences of that length, under the columns `sequence` and `time`.
-    Without, the rows of a network with `previous` are one sequence.
+    Parameters
+    ----------
+    network : Network
+        With tables.
+    n : int, optional
+        The number of rows, or with `steps` of sequences. By default, one for each of `inputs`.
+    seed : int or None
+        The same seed gives the same rows.
+    missing : float
+        The probability with which each cell of an observed node is left blank.
+    keep_hidden : bool
+        Whether the hidden nodes get columns too.
+    inputs : DataFrame, optional
+        The values of the inputs, and of a binomial's column of trials. Without it, an input's
+        states are equally likely, and a numeric one is standard normal.
+    steps : int, optional
+        The length of each sequence; they get the columns `sequence` and `time`. Without it, the
+        rows of a network with `previous` are one sequence.
+    decimal : str, optional
+        The decimal mark of numbers that `inputs` holds as text.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> bl.sample(bl.example("heart-truth"), 100, missing=0.1).shape
+    (100, 6)
     """
-    require_network(network)
+    network = require_network(network)
     inputs, description = None if inputs is None else as_frame(inputs), described(decimal=decimal)
     if steps is not None:
         require_whole("steps", steps, 1)
@@ -64,7 +90,10 @@ def sample(
         )
     if (
         n
-        * (sum(8 * len(node.columns) if node.is_numeric else 2 for node in network.declared()) + 50)
+        * (
+            sum(8 * len(node.columns) if node.holds_numbers else 2 for node in network.declared())
+            + 50
+        )
         > free_memory()
     ):
         raise BnlatentError(f"{n:,} rows do not fit in memory. Draw them in parts, by seed.")
@@ -87,7 +116,7 @@ def sample(
 
 
 def drawn_values(
-    network: Network,
+    network: BayesNet,
     n: int,
     inputs: Mapping[str, Any],
     extras: Mapping[str, Floats],
@@ -109,15 +138,8 @@ def drawn_values(
     return values
 
 
-def generator(seed: int | None, *purpose: int) -> np.random.Generator:
-    if seed is None:
-        return np.random.default_rng()
-    require_whole("seed", seed, 0)
-    return np.random.default_rng([seed, *purpose])
-
-
 def _drawn(
-    network: Network,
+    network: BayesNet,
     node: Node,
     key: TableKey,
     values: dict[str, Any],
@@ -139,19 +161,19 @@ def _drawn(
 
 
 def _columns(
-    network: Network, node: Node, values: Any, missing: float, rng: np.random.Generator
+    network: BayesNet, node: Node, values: Any, missing: float, rng: np.random.Generator
 ) -> dict[str, Any]:
     if missing:
-        values[rng.random(values.shape) < missing] = np.nan if node.is_numeric else BLANK
-    if not node.is_numeric:
+        values[rng.random(values.shape) < missing] = np.nan if node.holds_numbers else BLANK
+    if not node.holds_numbers:
         return {node.name: pd.Categorical.from_codes(values, pd.Index(network.states(node.name)))}
-    if node.family.is_whole and not missing:
+    if node.domain is Domain.COUNTS and not missing:
         values = values.astype(np.int64)
     return dict(zip(node.columns, values.T, strict=True))
 
 
 def input_values(
-    network: Network,
+    network: BayesNet,
     n: int,
     inputs: pd.DataFrame | None,
     rng: np.random.Generator,
@@ -159,7 +181,7 @@ def input_values(
 ) -> dict[str, Any]:
     nodes = [node for node in network.declared() if node.input]
     if inputs is not None and nodes:
-        rows = code(Network(nodes), inputs, description, every_row=True).rows
+        rows = code(BayesNet(nodes), inputs, description, every_row=True).rows
         return {**rows.codes, **rows.numbers}
     sizes = {node.name: len(network.states(node.name)) for node in nodes}
     return {
@@ -171,7 +193,7 @@ def input_values(
 
 
 def _extras(
-    network: Network, inputs: pd.DataFrame | None, description: Description
+    network: BayesNet, inputs: pd.DataFrame | None, description: Description
 ) -> dict[str, Floats]:
     names = {n.name: column for n in network.declared() if (column := n.family.extra_column)}
     if not names:

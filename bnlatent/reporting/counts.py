@@ -6,7 +6,7 @@ from typing import Any
 
 from bnlatent.network.counting import Count, cost_of_another, count
 from bnlatent.network.independence import Independence, extra_assumptions
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.reporting.text import aligned, number, paragraph
 from bnlatent.support.errors import about, listing
 
@@ -14,7 +14,7 @@ _LONGEST_RUN = 8
 _GROWTH = (1, 2, 5, 10)
 
 
-def counts_data(networks: Mapping[str, Network], grow: str | None) -> list[dict[str, Any]]:
+def counts_data(networks: Mapping[str, BayesNet], grow: str | None) -> list[dict[str, Any]]:
     entries = []
     for label, network in networks.items():
         with about(label):
@@ -27,7 +27,7 @@ def counts_data(networks: Mapping[str, Network], grow: str | None) -> list[dict[
     return entries
 
 
-def counts_text(networks: Mapping[str, Network], grow: str | None) -> str:
+def counts_text(networks: Mapping[str, BayesNet], grow: str | None) -> str:
     entries = counts_data(networks, grow)
     counts = {label: count(network) for label, network in networks.items()}
     sections = [_breakdown(counts)]

@@ -2,22 +2,22 @@
 
 from typing import Any
 
-from bnlatent.learning.result import Fit
-from bnlatent.network.network import Network
+from bnlatent.learning.result import FitResult
+from bnlatent.network.network import BayesNet
 from bnlatent.reporting.markup import picture, render
 from bnlatent.reporting.plots.graph import graph
 from bnlatent.reporting.summary import headline, notes, titled_tables
 
 
-def network_html(network: Network) -> str:
+def network_html(network: BayesNet) -> str:
     return _html(network, figures={}, notes=[])
 
 
-def fit_html(fit: Fit) -> str:
+def fit_html(fit: FitResult) -> str:
     return _html(fit.network, figures=headline(fit), notes=notes(fit))
 
 
-def _html(network: Network, **content: Any) -> str:
+def _html(network: BayesNet, **content: Any) -> str:
     title, tables = repr(network).strip("<>"), titled_tables(network)
     return render(
         "notebook.html", title=title, graph=picture(graph, network), tables=tables, **content

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from bnlatent import __version__
 from bnlatent.assessment.dependence import residuals
-from bnlatent.assessment.estimates import NOTES, by_cell
+from bnlatent.assessment.estimates import NOTES, by_cell, intervals
 from bnlatent.assessment.goodness import Goodness, goodness_of_fit
 from bnlatent.assessment.identification import identify_fit
 from bnlatent.assessment.information import Status
 from bnlatent.data.writing import as_delimited
-from bnlatent.learning.result import Fit, require_fit
+from bnlatent.learning.result import AnyFit, FitResult, require_fit
 from bnlatent.reporting.markup import picture, render
 from bnlatent.reporting.plots.climbing import convergence
 from bnlatent.reporting.plots.graph import graph
@@ -21,6 +20,8 @@ from bnlatent.reporting.plots.tables import mixture_of, profiles
 from bnlatent.reporting.summary import headline, notes
 from bnlatent.support.errors import BnlatentError, listing, plural, require_whole
 from bnlatent.support.files import PathLike, require_path, write_bytes
+from bnlatent.support.findings import Kind
+from bnlatent.support.version import VERSION
 
 _MOST_PICTURES = 8
 _SIGNIFICANT = 0.05
@@ -33,7 +34,7 @@ class _Table(NamedTuple):
 
 
 def report(
-    fit: Fit,
+    fit: AnyFit,
     path: PathLike,
     *,
     tables: PathLike | None = None,
@@ -41,13 +42,35 @@ def report(
     draws: int = 200,
     seed: int = 0,
 ) -> list[str]:
-    """Write the page, and return its findings.
+    """Write a page of a fit's findings, tables and pictures.
 
-    tables: a folder in which to save each table as CSV too.
-    cluster: as for standard errors.
-    draws: of the simulation behind the residuals; 0 leaves them out.
+    Parameters
+    ----------
+    fit : Fit
+        From `bl.fit`.
+    path : str or path
+        Of the HTML file, which needs no other.
+    tables : str or path, optional
+        A folder in which to save each table as CSV too.
+    cluster : str or array, optional
+        As for `Fit.standard_errors`.
+    draws : int
+        Of the simulation behind the residuals; 0 leaves them out.
+    seed : int
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    list of str
+        The page's findings.
+
+    Examples
+    --------
+    >>> fit = bl.fit(bl.example("heart-hidden"), bl.sample(bl.example("heart-truth"), 1000))
+    >>> bl.report(fit, "heart.html", draws=0)[0]
+    'The fit converged, ...'
     """
-    require_fit(fit)
+    fit = require_fit(fit)
     require_whole("draws", draws, 0)
     if tables is not None:
         require_path(tables)
@@ -61,9 +84,9 @@ def report(
             return None
 
     if cluster is not None and fit.has_standard_errors:
-        estimates = fit.intervals(cluster=cluster)
+        estimates = intervals(fit, cluster=cluster)
     else:
-        estimates = attempt("standard errors", fit.intervals)
+        estimates = attempt("standard errors", lambda: intervals(fit))
     pairs = attempt("residuals", lambda: residuals(fit, draws=draws, seed=seed)) if draws else None
     goodness = attempt("tests of fit", lambda: goodness_of_fit(fit)) or Goodness()
     findings = [
@@ -74,7 +97,7 @@ def report(
         *reasons,
     ]
     shown = by_cell({b: {} for b in fit.network.blocks()}) if estimates is None else estimates
-    is_robust = cluster is not None or fit.options.sampling_weights
+    is_robust = cluster is not None or fit.sampling_weights
     caption = f"With {'robust ' * is_robust}standard errors and 95% intervals." * (
         estimates is not None
     )
@@ -92,7 +115,7 @@ def report(
         figures=headline(fit),
         pictures=[each for each in _pictures(fit, estimates) if each[1]],
         tables=[(*each, texts[each.name]) for each in listed],
-        version=__version__,
+        version=VERSION,
     )
     write_bytes(path, page.encode())
     if tables is not None:
@@ -109,7 +132,7 @@ def _flat(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
 
 
-def _of_the_search(fit: Fit) -> Iterator[str]:
+def _of_the_search(fit: FitResult) -> Iterator[str]:
     found = identify_fit(fit, cheaply=False)
     if not fit.converged:
         yield "The fit has not converged, so its estimates are provisional."
@@ -123,12 +146,12 @@ def _of_the_search(fit: Fit) -> Iterator[str]:
     elif found is None:
         yield "The network is too large to check whether data can determine all its parameters."
     said = notes(fit)
-    if found and not any(repr(found) in note for note in said):
+    if found and all(note.kind is not Kind.NOT_IDENTIFIED for note in said):
         yield repr(found)
     yield from said
 
 
-def _of_pairs(pairs: pd.DataFrame | None, fit: Fit) -> Iterator[str]:
+def _of_pairs(pairs: pd.DataFrame | None, fit: FitResult) -> Iterator[str]:
     if pairs is None or pairs.empty:
         return
     if not pairs["p_value"].count():
@@ -177,13 +200,13 @@ def _of_estimates(estimates: pd.DataFrame | None) -> Iterator[str]:
             )
 
 
-def _pictures(fit: Fit, estimates: pd.DataFrame | None) -> Iterator[tuple[str, str | None]]:
+def _pictures(fit: FitResult, estimates: pd.DataFrame | None) -> Iterator[tuple[str, str | None]]:
     network = fit.network
     yield "The network. Hidden nodes are dashed.", picture(graph, network)
     for name in network.hidden[:_MOST_PICTURES]:
         caption = f"The children of {name} in each of its states."
         yield caption, picture(profiles, network, name, intervals=estimates)
-    measured = [c for node in network.declared() if node.family.is_numeric for c in node.columns]
+    measured = [c for node in network.declared() if node.is_numeric_leaf for c in node.columns]
     for column in measured[: _MOST_PICTURES if fit.elbo is None else 0]:
         yield f"{column} and its components.", picture(mixture_of, network, fit.rows, column)
     if network.hidden:

@@ -7,7 +7,7 @@ import pandas as pd
 from bnlatent.data.coding import Coded
 from bnlatent.data.description import Description
 from bnlatent.engine.methods import Method
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.queries.imputing import imputed
 from bnlatent.queries.questions import (
     forecast_frame,
@@ -53,12 +53,12 @@ def with_predictions(
 
 
 def forecasts(
-    network: Network, data: pd.DataFrame, nodes: list[str], steps: int, description: Description
+    network: BayesNet, data: pd.DataFrame, nodes: list[str], steps: int, description: Description
 ) -> pd.DataFrame:
     if not nodes:
         raise BnlatentError("the network has no hidden node. Say what to forecast with --node.")
     frames = [forecast_frame(network, data, name, steps, description) for name in nodes]
     for name, frame in zip(nodes, frames, strict=True):
-        if not network[name].is_numeric:
+        if not network[name].holds_numbers:
             frame.columns = pd.Index([f"P({name}={state})" for state in frame.columns])
     return pd.concat(frames, axis=1).reset_index()

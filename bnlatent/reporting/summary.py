@@ -8,23 +8,24 @@ import pandas as pd
 
 from bnlatent.assessment.identification import identify_fit
 from bnlatent.learning.labels.naming import Rule
-from bnlatent.learning.result import Fit
-from bnlatent.network.network import Network
+from bnlatent.learning.result import FitResult
+from bnlatent.network.network import BayesNet
 from bnlatent.reporting.text import frame_text, paragraph
 from bnlatent.support.errors import listing, plural
+from bnlatent.support.findings import Finding, Kind
 
 _MOST_TABLES = 30
 _MOST_ROWS = 16
 _MOST_FINDINGS = 12
 
 
-def summary(fit: Fit) -> str:
+def summary(fit: FitResult) -> str:
     lines = "\n".join(f"{name:<16}{value}" for name, value in headline(fit).items())
     bullets = "\n".join(paragraph(note, "- ") for note in notes(fit))
     return "\n\n".join(filter(None, [fit.network.name, lines, bullets]))
 
 
-def headline(fit: Fit) -> dict[str, str]:
+def headline(fit: FitResult) -> dict[str, str]:
     figures = {
         "rows": f"{fit.n:,.10g}",
         "sequences": f"{fit.sequences:,}" if fit.sequences else "",
@@ -37,7 +38,7 @@ def headline(fit: Fit) -> dict[str, str]:
     return {name: value for name, value in figures.items() if value}
 
 
-def _values(fit: Fit) -> dict[str, str]:
+def _values(fit: FitResult) -> dict[str, str]:
     with_prior = f"{fit.objective:,.4f} (with the prior)" * fit.has_prior
     if fit.elbo is None:
         criteria = {"AIC": f"{fit.aic:,.2f}", "BIC": f"{fit.bic:,.2f}"}
@@ -56,25 +57,27 @@ def _values(fit: Fit) -> dict[str, str]:
     }
 
 
-def _criteria_bounds(fit: Fit) -> dict[str, float]:
+def _criteria_bounds(fit: FitResult) -> dict[str, float]:
     if fit.elbo is None:
         return {}
     bound = replace(fit, log_likelihood=fit.elbo)
     return {"aic_at_most": bound.aic, "bic_at_most": bound.bic}
 
 
-def notes(fit: Fit) -> list[str]:
+def notes(fit: FitResult) -> list[Finding]:
     said = cautions(fit)
     if len(said) > _MOST_FINDINGS:
-        said[_MOST_FINDINGS:] = [f"{len(said) - _MOST_FINDINGS:,} more are in `findings`."]
+        said[_MOST_FINDINGS:] = [
+            Finding(Kind.REMARK, f"{len(said) - _MOST_FINDINGS:,} more are in `findings`.")
+        ]
     for rule in Rule:
         if nodes := [name for name, used in fit.labels.items() if used is rule]:
             example = _label_example(fit.network, nodes) if rule is Rule.ORDERED else ""
-            said.append(f"Labels of {listing(nodes)}: {rule.value}.{example}")
+            said.append(Finding(Kind.REMARK, f"Labels of {listing(nodes)}: {rule.value}.{example}"))
     return said
 
 
-def _label_example(network: Network, nodes: list[str]) -> str:
+def _label_example(network: BayesNet, nodes: list[str]) -> str:
     """Spelled out where the states have names that mean something."""
     for name in (name for name in nodes if not network.states(name)[0].isdecimal()):
         for child in (each for each in network.children[name] if network.states(each)):
@@ -85,19 +88,20 @@ def _label_example(network: Network, nodes: list[str]) -> str:
     return ""
 
 
-def cautions(fit: Fit) -> list[str]:
+def cautions(fit: FitResult) -> list[Finding]:
     """Everything that should make a reader careful."""
     found = identify_fit(fit, cheaply=True)
-    notes = [repr(found)] if found and not found.identified else []
-    if notes and fit.has_prior:
-        notes[0] += " As it is, the prior chooses among those values."
-    notes += fit.findings
+    said = list(fit.findings)
+    if found and not found.identified:
+        remark = " As it is, the prior chooses among those values." if fit.has_prior else ""
+        said.insert(0, Finding(Kind.NOT_IDENTIFIED, f"{found!r}{remark}"))
     if fit.is_lone_best:
-        notes.append("Only one try reached the best value, so a better one may exist. Try a seed.")
-    return notes
+        text = "Only one try reached the best value, so a better one may exist. Try a seed."
+        said.append(Finding(Kind.LONE_BEST, text))
+    return said
 
 
-def _convergence(fit: Fit) -> str:
+def _convergence(fit: FitResult) -> str:
     iterations = plural(fit.iterations, "iteration")
     if fit.interrupted:
         return "no: interrupted, so this is the best fit so far"
@@ -106,7 +110,7 @@ def _convergence(fit: Fit) -> str:
     return f"no: stopped after {iterations}. Raise max_iter (--max-iter)"
 
 
-def figures(fit: Fit) -> dict[str, Any]:
+def figures(fit: FitResult) -> dict[str, Any]:
     """The summary for programs."""
     keys = ("log_likelihood", "objective", "parameters", "converged", "interrupted", "aic", "bic")
     effort = ("n", "sequences", "steps", "iterations", "e_steps", "tries", "hits")
@@ -116,7 +120,7 @@ def figures(fit: Fit) -> dict[str, Any]:
     return values | {"findings": cautions(fit), "labels": labels}
 
 
-def titled_tables(network: Network) -> dict[str, pd.DataFrame]:
+def titled_tables(network: BayesNet) -> dict[str, pd.DataFrame]:
     """The first few tables that have values."""
     return {
         listing(members, 4) + ", in the first step" * (key == "initial"): network.table(
@@ -128,7 +132,7 @@ def titled_tables(network: Network) -> dict[str, pd.DataFrame]:
     }
 
 
-def tables_text(network: Network) -> str:
+def tables_text(network: BayesNet) -> str:
     tables, more = titled_tables(network).items(), len(network.ties) - _MOST_TABLES
     sections = [f"{title}\n{frame_text(table, most_rows=_MOST_ROWS)}" for title, table in tables]
     return "\n\n".join(sections + [f"... {plural(more, 'more table')}"] * (more > 0))

@@ -11,7 +11,16 @@ import numpy as np
 
 
 class BnlatentError(ValueError):
-    """Bad input. The message names what is wrong, where, and the remedy."""
+    """Bad input. The message names what is wrong, where, and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     bl.example("heart-hidden").states("conditon")
+    ... except bl.BnlatentError as error:
+    ...     print(error)
+    The network has no node 'conditon'. Did you mean 'condition'?
+    """
 
 
 class DeclarationError(BnlatentError):
@@ -23,7 +32,15 @@ class DeclarationError(BnlatentError):
 
 
 class BnlatentWarning(UserWarning):
-    """Input that was accepted but may not do what was meant."""
+    """Input that was accepted but may not do what was meant.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", bl.BnlatentWarning)
+    ...     rows = bl.sample(bl.example("heart-truth"), 10)
+    """
 
 
 def warn(message: str) -> None:

@@ -18,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import bnlatent as bl
 from bnlatent.pgmpy import EM
 from bnlatent.sklearn import LatentNetwork
+from bnlatent.support.handles import opened
 
 
 def test_a_drop_in_for_discrete_em(heart, truth):
@@ -304,8 +305,8 @@ class AnyWidth(LatentNetwork):
     def _declared_network(self):
         columns = [f"x{number}" for number in range(getattr(self, "_width", 1))]
         if self.node is None:
-            return naive_bayes(columns, states=2, hidden=True)
-        return naive_bayes(columns)
+            return opened(naive_bayes(columns, states=2, hidden=True))
+        return opened(naive_bayes(columns))
 
 
 def checks_that_do_not_apply(estimator):

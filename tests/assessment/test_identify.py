@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 
 def classes(states, *children):
@@ -60,7 +61,7 @@ def test_only_the_tables_at_fault_are_named():
 def test_the_rank_is_that_of_the_listed_jacobian(seed):
     net = random_case(seed, most_nodes=5)[0]
     listed, rng, columns = Enumeration(net), np.random.default_rng(seed), []
-    seen = np.array([listed.states[name] for name in net if not net[name].hidden])
+    seen = np.array([listed.states[name] for name in net if not opened(net)[name].hidden])
     patterns = np.unique(seen, axis=1, return_inverse=True)[1].ravel()
     tables = {n: rng.dirichlet([2] * t.shape[-1], t.shape[:-1]) for n, t in listed.tables.items()}
     for name, table in tables.items():

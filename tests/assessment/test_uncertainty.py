@@ -12,6 +12,7 @@ from scipy import stats
 
 import bnlatent as bl
 from bnlatent.assessment import information
+from bnlatent.support.handles import opened
 
 
 def test_hui_walter(published):
@@ -40,7 +41,7 @@ def test_hiv_estimates_on_the_boundary_are_flagged(published):
 def numerical_errors(fit, objective):
     """From second differences of a function of the network."""
     net, moves = fit.network, []
-    for block in net.blocks():
+    for block in opened(net).blocks():
         shared = getattr(block.family, "shared_covariance", False)
         for row, column in np.argwhere(block.knowledge.free):
             move = np.zeros(block.dimensions)
@@ -48,16 +49,16 @@ def numerical_errors(fit, objective):
                 move[:, column] = row == 0
             else:
                 move[row, column] = 1
-            if block.family.holds_probabilities:
+            if block.holds_chances:
                 move[row, 0] -= 1
             if move.any():
                 moves.append((block.id, move))
 
     def at(*steps):
-        tables = {block.id: block.table.copy() for block in net.blocks()}
+        tables = {block.id: block.table.copy() for block in opened(net).blocks()}
         for number, sign in steps:
             tables[moves[number][0]] += sign * 1e-4 * moves[number][1]
-        return objective(net.with_tables(tables))
+        return objective(opened(net).with_tables(tables))
 
     size, here = len(moves), at()
     alone = [at((i, 1)) + at((i, -1)) - 2 * here for i in range(size)]
@@ -80,7 +81,7 @@ def test_every_family_agrees_with_numerical_derivatives(name):
     case = CASES[name]
     data = case.data(1500)
     fixed = {n: {"knowledge": {"fixed": True}} for n in ("g", "w1", "w2")}
-    fit = bl.fit(case.network().changed(fixed), data, starts=1)
+    fit = bl.fit(opened(case.network()).changed(fixed), data, starts=1)
     assert_errors_match(fit, lambda net: bl.log_likelihood(net, data).sum())
 
 
@@ -194,7 +195,9 @@ def test_statistics_are_matched_by_label(heart, patients):
     draws = bl.bootstrap(bl.fit(heart, patients), 30)
 
     def rates(net):
-        return pd.Series({name: net.values(name)[1, 1] for name in ("chest_pain", "fatigue")})
+        return pd.Series(
+            {name: opened(net).values(name)[1, 1] for name in ("chest_pain", "fatigue")}
+        )
 
     assert (
         draws.interval(lambda net: rates(net).sort_values())
@@ -209,7 +212,7 @@ def test_scores_by_unit_and_by_direction_agree(name, monkeypatch):
     data = CASES[name].data(600)
     fit, found = bl.fit(CASES[name].network(), data, 1 + data.index % 3, starts=1), []
     for cost in (0, 1e9):
-        monkeypatch.setattr(information, "_UNIT_SECONDS", cost)
+        monkeypatch.setattr(information, "_UNIT_WORK", cost)
         found.append(fit.intervals(cluster=data.index % 70)["standard_error"])
     assert_allclose(*found, rtol=1e-3)
 

@@ -17,12 +17,13 @@ from numpy.testing import assert_allclose
 import bnlatent as bl
 from bnlatent.data import partitions
 from bnlatent.learning.monitor import Monitor
+from bnlatent.support.handles import opened
 
 
 def assert_same(ours, theirs, within=1e-9):
     assert ours.log_likelihood == pytest.approx(theirs.log_likelihood, rel=1e-9)
     assert ours.n == pytest.approx(theirs.n)
-    for name in theirs.network.ties:
+    for name in opened(theirs.network).ties:
         pd.testing.assert_frame_equal(
             ours.network.table(name), theirs.network.table(name), rtol=0, atol=within
         )

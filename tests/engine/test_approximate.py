@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 
 import bnlatent as bl
 from bnlatent.engine.approximate import groups as blocks
+from bnlatent.support.handles import opened
 
 METHODS = ["variational", "gibbs"]
 FOLLOW = {0: [0.8, 0.2], 1: [0.25, 0.75]}
@@ -208,6 +209,8 @@ def test_sequences_are_refused():
 def test_blank_numbers(method):
     net = network(a={"states": 2}, y={"family": "gaussian", "parents": ["a"]})
     data = pd.DataFrame({"a": [0, 0, 1, 1, 1], "y": [1, 2, 5, 7, None]})
-    assert_allclose(bl.fit(net, data, method=method).network.values("y"), [[1.5, 0.25], [6, 1]])
+    assert_allclose(
+        opened(bl.fit(net, data, method=method).network).values("y"), [[1.5, 0.25], [6, 1]]
+    )
     empty = CASES["poisson"].data(100).assign(y=np.nan)
     assert bl.fit(CASES["poisson"].network(), empty, method=method, starts=1).elbo < 0

@@ -10,6 +10,7 @@ from cases import latent_classes, nested, network, random_case, textbook
 from family_kit import CASES
 from numpy.testing import assert_allclose
 from test_approximate import grid, noisy_layers
+from test_protocol import Case
 from test_sequences import random_dynamic
 
 import bnlatent as bl
@@ -28,6 +29,13 @@ def static_networks():
         yield bl.log_likelihood(net, data)
         yield bl.posterior(net, data, "n1")
         yield bl.log_likelihood(net, data.assign(**bl.most_likely(net, data, nodes=["n1"])))
+
+
+def joint_draws():
+    for seed in range(5):
+        case = Case(seed)
+        inference = case.inference(case.rows.take(slice(10)))
+        yield inference.draws(case.theta, case.names, case.rng)
 
 
 def classes(states, children, rows, missing):
@@ -92,6 +100,7 @@ def approximations():
 
 WORKLOADS = [
     static_networks,
+    joint_draws,
     wide_and_tangled_networks,
     sequences,
     families,

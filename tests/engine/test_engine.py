@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 cases = st.builds(random_case, st.integers(0, 2**31), zeros=st.booleans())
 
@@ -164,7 +165,7 @@ def test_a_step_equals_pgmpys(truth, heart):
     for name in truth:
         table = theirs.table(name)
         if name == "condition":
-            table = table.reorder_levels(truth[name].parents).sort_index()
+            table = table.reorder_levels(opened(truth)[name].parents).sort_index()
         assert_allclose(ours.table(name), table, atol=1e-9)
 
 

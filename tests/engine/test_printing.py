@@ -52,7 +52,7 @@ def three_nodes():
 
 def test_a_short_tape_in_full(planned):
     textbook(*three_nodes(), 1)
-    assert describe(planned[0]) == THREE_NODES
+    assert describe(planned[-1]) == THREE_NODES
 
 
 def test_addresses_can_be_named(planned):

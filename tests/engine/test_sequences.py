@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 STEPS = 3
 
@@ -157,7 +158,10 @@ def test_equals_hmmlearn(kind):
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_every_family_may_depend_on_the_step_before(case):
     """After a first step, y depends on the g before it as it does on g in the static case."""
-    if "age" in case.node.get("parents", ()) or not case.network()["y"].family.rows_are_settings:
+    if (
+        "age" in case.node.get("parents", ())
+        or not opened(case.network())["y"].family.rows_are_settings
+    ):
         declared = case.network(tables=False).to_dict()["nodes"]
         declared["y"] |= {
             "parents": [p for p in declared["y"]["parents"] if p != "g"],
@@ -182,7 +186,7 @@ def test_every_family_may_depend_on_the_step_before(case):
         bl.log_likelihood(static, data),
         atol=1e-9,
     )
-    columns = list(static["y"].columns)
+    columns = list(opened(static)["y"].columns)
     assert_allclose(
         bl.impute(network(**declared), steps, "id")[columns][60:].astype(float),
         bl.impute(static, data)[columns].astype(float),

@@ -12,11 +12,13 @@ from family_kit import CASES
 from numpy.testing import assert_allclose
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 KNOWLEDGE = ["none", "fixed", "fixed row", "max", "prior", "confidence"]
 REFUSED = {
     **{(name, "prior"): "no cells to count in" for name in CASES if "gaussian" in name},
     ("poisson", "prior"): "no cells to count in",
+    ("negative-binomial", "prior"): "no cells to count in",
     ("logit", "prior"): "no cells to count in",
     ("logit", "confidence"): "takes no prior",
     ("logit", "max"): "only be fixed or free",
@@ -35,7 +37,7 @@ def in_last_row(block, cells):
 
 def informed(name, kind):
     """The case's network, and a check that a fit of it heeded what it knows."""
-    block = CASES[name].network().block("y")
+    block = opened(CASES[name].network()).block("y")
     table, at = block.table, 0 if "gaussian" in name else block.table.shape[1] - 1
     cap = ["_"] * table.shape[1]
     cap[at] = 0.6 * table[-1, at]
@@ -50,7 +52,7 @@ def informed(name, kind):
         "prior": ({"prior": 1e7}, lambda found: np.allclose(found, 1 / table.shape[1], atol=1e-3)),
         "confidence": ({"confidence": 1e8}, lambda found: np.allclose(found, table, atol=2e-3)),
     }[kind]
-    return CASES[name].network(**keys), lambda fit: holds(fit.network.values("y"))
+    return CASES[name].network(**keys), lambda fit: holds(opened(fit.network).values("y"))
 
 
 @pytest.mark.parametrize(("name", "kind"), REFUSED)
@@ -69,7 +71,7 @@ def test_weights_blanks_errors_and_saving(name, kind, tmp_path):
     assert fit.objective == pytest.approx(copied.objective, abs=1e-3)
     errors = fit.standard_errors("y").to_numpy()
     assert_allclose(errors, copied.standard_errors("y"), rtol=0.02, atol=1e-6)
-    assert ((errors == 0) == ~net.block("y").knowledge.free).all()
+    assert ((errors == 0) == ~opened(net).block("y").knowledge.free).all()
     assert kind not in ("prior", "confidence") or errors.max() < 2e-3
     assert not np.isinf(fit.standard_errors("y", robust=True)).any(axis=None)
     assert all(

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 every_family = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 
@@ -41,13 +42,15 @@ def test_ascent(case, accelerate):
 def test_the_fit_is_a_stationary_point(case):
     data = case.data(1500)
     fit = bl.fit(case.network(), data, starts=1, tol=1e-13)
-    block, table = fit.network.block("y"), fit.network.table("y").to_numpy()
+    block, table = opened(fit.network).block("y"), fit.network.table("y").to_numpy()
     for row, column in np.ndindex(table.shape):
         for nudge in (-1e-3, 1e-3):
             moved = table.copy()
             moved[block.family.rows_with(row, column), column] *= 1 + nudge
-            moved /= moved.sum(axis=1, keepdims=True) if block.family.holds_probabilities else 1
-            score = bl.log_likelihood(fit.network.with_tables({block.id: moved}), data).sum()
+            moved /= moved.sum(axis=1, keepdims=True) if block.holds_chances else 1
+            score = bl.log_likelihood(
+                opened(fit.network).with_tables({block.id: moved}), data
+            ).sum()
             assert score < fit.log_likelihood + 1e-6
 
 
@@ -57,7 +60,7 @@ def test_recovery_from_a_distant_start(case):
     start, fit = textbook(bare, data, 0).network, bl.fit(bare, data)
     assert np.abs(start.table("y") - truth.table("y")).max().max() > 0.3
     assert_allclose(fit.network.table("y"), truth.table("y"), atol=0.04, rtol=0.05) if (
-        truth["y"].family.holds_probabilities
+        opened(truth).block("y").holds_chances
     ) else assert_allclose(fit.network.table("y"), truth.table("y"), atol=0.25)
     assert fit.converged and not fit.findings
 
@@ -117,7 +120,7 @@ def test_a_gaussian_step_equals_scikit_learns(ours, shared, theirs):
     data = pd.DataFrame(np.random.default_rng(0).gamma(2, size=(333, 5)), columns=list("pqrst"))
     net = mixture(3, columns=list("pqrst"), covariance=ours, shared_covariance=shared)
     start = textbook(net, data, 2).network
-    spreads = start["x"].family.matrices(start.table("x").to_numpy()[:, 5:])
+    spreads = opened(start)["x"].family.matrices(start.table("x").to_numpy()[:, 5:])
     precisions = {
         "full": np.linalg.inv(spreads),
         "tied": np.linalg.inv(spreads[0]),

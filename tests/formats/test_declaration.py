@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 TRICKY = ["no", "yes", "None", "true", "01", "1.10", "~", "a: b", "{i}", "x{1..2}", "#", " é "]
 texts = st.one_of(st.sampled_from(TRICKY), st.text(min_size=1, max_size=6).filter(str.strip))
@@ -44,7 +45,7 @@ def test_ranges(loads):
   x00: {states: 2}
   x{01..10}: {states: 2, parents: [x{i-1}], shared: true, table: {0: [1, 0], 1: [0.5, 0.5]}}
   y{1..3}: {states: 3, parents: ["x0{i}"]}""")
-    assert net["x10"].parents == ("x09",) and net["y3"].parents == ("x03",)
+    assert opened(net)["x10"].parents == ("x09",) and opened(net)["y3"].parents == ("x03",)
     assert net.table("x07").iloc[1].tolist() == [0.5, 0.5]
     assert bl.count(net).total == 1 + 2 + 3 * 4
 
@@ -139,9 +140,11 @@ def test_the_exact_direct_network_claims_no_false_independence(seed):
     net = random_case(seed, most_nodes=10)[0]
     direct = bl.without_hidden(net, exact=True)
     assert set(direct) == set(net) - set(net.hidden)
-    order = sorted(filter(direct.__contains__, net.order), key=lambda name: not net[name].input)
+    order = sorted(
+        filter(direct.__contains__, opened(net).order), key=lambda name: not opened(net)[name].input
+    )
     for position, name in enumerate(order):
-        parents = set(direct[name].parents)
+        parents = set(opened(direct)[name].parents)
         others = set(order[:position]) - parents
         assert nx.is_d_separator(net.graph, {name}, others, parents)
         for parent in parents:

@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose
 from pgmpy import readwrite
 
 import bnlatent as bl
+from bnlatent.network.network import BayesNet
+from bnlatent.support.handles import opened
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnlatent.BnlatentWarning")
 
@@ -45,9 +47,9 @@ def assert_peers_read(path, names, title):
         for old, new in zip(nodes, names, strict=True)
     }
     changes["c"]["parents"] = (first, second)
-    named = bl.Network.from_dict({"nodes": nodes}).changed(changes)
-    net = bl.Network(named.declared(), title, title)
-    net = net.with_tables({(name, "table"): table for name, table in tables.items()})
+    named = opened(bl.Network.from_dict({"nodes": nodes})).changed(changes)
+    net = BayesNet(named.declared(), title, title)
+    net = bl.Network(net.with_tables({(name, "table"): table for name, table in tables.items()}))
     bl.save(net, path)
     assert bl.load(path) == net
 
@@ -101,11 +103,11 @@ def test_pyagrums_xdsl_loads_where_order_cannot_matter(tmp_path):
     peer.cpt("either").fillWith([1, 0, 0, 1, 0, 1, 0, 1])
     pyagrum.saveBN(peer, str(tmp_path / "net.xdsl"))
     net = bl.load(tmp_path / "net.xdsl")
-    assert_allclose(net.values("c"), peer.cpt("c").toarray(), atol=1e-5)
+    assert_allclose(opened(net).values("c"), peer.cpt("c").toarray(), atol=1e-5)
     uneven = np.array([[0.1, 0.9], [0.2, 0.8], [0.3, 0.7], [0.4, 0.6]])
-    changed = net.with_tables({("either", "table"): uneven})
+    changed = opened(net).with_tables({("either", "table"): uneven})
     bl.save(changed, tmp_path / "new.xdsl", like=tmp_path / "net.xdsl")
-    assert_allclose(bl.load(tmp_path / "new.xdsl").values("either"), uneven)
+    assert_allclose(opened(bl.load(tmp_path / "new.xdsl")).values("either"), uneven)
 
 
 def loaded(folder: Path, name: str, text: str) -> bl.Network:
@@ -123,7 +125,7 @@ potential (big | n) { model_nodes = (); model_data = (%s); %s }"""
 )
 def test_hugin_expressions(tmp_path, expression):
     net = loaded(tmp_path, "a.net", HUGIN % (expression, "data = ((1 0) (0 1));"))
-    assert net.values("big").tolist() == [[1, 0], [0, 1]]
+    assert opened(net).values("big").tolist() == [[1, 0], [0, 1]]
     with pytest.raises(bl.BnlatentError, match=r"line 3: node 'big'.*expression"):
         loaded(tmp_path, "a.net", HUGIN % (expression, ""))
 
@@ -147,7 +149,7 @@ NETICA = "bnet n { node a { states = (x, y); probs = (1, 0); }; node b { parents
 def test_neticas_impossible_cells_and_rows(tmp_path, table):
     with pytest.warns(bl.BnlatentWarning, match="'b'.*impossible.*a=y"):
         net = loaded(tmp_path, "a.dne", NETICA % f"states = (p, q, r); {table}")
-    assert_allclose(net.values("b"), [[0, 1, 0], [1 / 3] * 3])
+    assert_allclose(opened(net).values("b"), [[0, 1, 0], [1 / 3] * 3])
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import bnlatent as bl
+from bnlatent.network.network import BayesNet
+from bnlatent.support.handles import opened
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnlatent.BnlatentWarning")
 
@@ -43,14 +45,14 @@ REFUSED = {
 
 
 def tables(net):
-    return {name: net.as_categorical(name) for name in net}
+    return {name: opened(net).as_categorical(name) for name in net}
 
 
 def assert_same_tables(ours, theirs, atol=1e-12):
     assert set(ours) == set(theirs)
     for name in ours:
         a, b = (each.table(name).stack() for each in (ours, theirs))
-        b = b.reorder_levels(a.index.names).reindex(a.index) if ours[name].parents else b
+        b = b.reorder_levels(a.index.names).reindex(a.index) if opened(ours)[name].parents else b
         assert_allclose(a, b, atol=atol)
 
 
@@ -86,7 +88,9 @@ def test_genie_noisy_max(reference, tmp_path):
     noisy, full, ternary = (
         bl.load(reference / f"formats/genie_Cancer{end}.xdsl") for end in ("OR2", "OR2_CPT", "MAX")
     )
-    assert_allclose(noisy.as_categorical("LungCancer"), full.values("LungCancer"), atol=1e-12)
+    assert_allclose(
+        opened(noisy).as_categorical("LungCancer"), opened(full).values("LungCancer"), atol=1e-12
+    )
     data = bl.sample(noisy, 20_000, missing=0.2)
     assert_allclose(bl.log_likelihood(noisy, data), bl.log_likelihood(full, data), atol=1e-9)
     assert_allclose(
@@ -110,14 +114,14 @@ def test_peculiar_files(reference):
     def load(name):
         return bl.load(reference / "formats" / name)
 
-    assert_allclose(load("hugin_test1_unnormalised.net").values("C2")[1], [2 / 11, 9 / 11])
-    assert load("genie_AsiaDiagnosis.xdsl").values("TbOrCa")[:, 1].tolist() == [0, 1, 1, 1]
+    assert_allclose(opened(load("hugin_test1_unnormalised.net")).values("C2")[1], [2 / 11, 9 / 11])
+    assert opened(load("genie_AsiaDiagnosis.xdsl")).values("TbOrCa")[:, 1].tolist() == [0, 1, 1, 1]
     assert load("merlin_cancer.uai").table("var_3").loc[("1", "1"), "1"] == 0.95
     assert load("agrum_WaterSprinkler.bif").table("w").loc[("1", "1"), "1"] == 0.99
     structure = load("cibn_r305Fig2.bif")
     assert (
-        structure["c"].parents == ("b", "f")
-        and structure["c"].table is None
+        opened(structure)["c"].parents == ("b", "f")
+        and opened(structure)["c"].table is None
         and not structure.hidden
     )
 
@@ -135,7 +139,7 @@ def test_a_peer_reads_what_we_write(tmp_path, suffix):
     import pyagrum
     from pgmpy import readwrite
 
-    net = bl.load(SHIPPED / "insurance.bif.gz").changed(
+    net = opened(bl.load(SHIPPED / "insurance.bif.gz")).changed(
         {"Age": {"hidden": True, "description": "in years; 5%"}}
     )
     path = str(tmp_path / f"net{suffix}")
@@ -150,8 +154,8 @@ def test_a_peer_reads_what_we_write(tmp_path, suffix):
     if suffix != ".xdsl":
         peer = pyagrum.loadBN(str(Path(path).rename(path.replace(".xmlbif", ".bifxml"))))
         for name in net:
-            table = peer.cpt(name).reorganize([name, *net[name].parents[::-1]])
-            assert_allclose(table.toarray().ravel(), net.values(name).ravel(), atol=1e-6)
+            table = peer.cpt(name).reorganize([name, *opened(net)[name].parents[::-1]])
+            assert_allclose(table.toarray().ravel(), opened(net).values(name).ravel(), atol=1e-6)
 
 
 @pytest.mark.parametrize("suffix", [*NAMED, ".bif.gz"])
@@ -159,7 +163,7 @@ def test_a_peer_reads_what_we_write(tmp_path, suffix):
 def test_round_trips_with_awkward_names(tmp_path, suffix, seed, labels):
     plain = random_case(seed)[0]
     new = dict(zip(plain, labels, strict=False))
-    nodes = [plain.untied(name) for name in plain]
+    nodes = [opened(plain).untied(name) for name in plain]
     changes = {
         node.name: {
             "name": new[node.name],
@@ -169,7 +173,7 @@ def test_round_trips_with_awkward_names(tmp_path, suffix, seed, labels):
         }
         for node in nodes
     }
-    net = bl.Network(bl.Network(nodes).changed(changes).declared(), labels[0], labels[1])
+    net = bl.Network(BayesNet(BayesNet(nodes).changed(changes).declared(), labels[0], labels[1]))
     bl.save(net, tmp_path / f"net{suffix}")
     assert bl.load(tmp_path / f"net{suffix}") == net
 
@@ -188,7 +192,9 @@ def test_saving_says_what_is_lost_or_refuses(tmp_path, truth):
         bl.save(bl.example("two-coins"), tmp_path / "net.net")
     with pytest.warns(bl.BnlatentWarning, match=r"hidden marks.*names"):
         bl.save(truth, tmp_path / "net.uai")
-    assert_allclose(bl.load(tmp_path / "net.uai").values("var_3"), truth.values("condition"))
+    assert_allclose(
+        opened(bl.load(tmp_path / "net.uai")).values("var_3"), opened(truth).values("condition")
+    )
     for name, target in [
         ("gaussian-mixture", "a.bif"),
         ("knowledge-tracing", "a.net"),
@@ -208,7 +214,7 @@ BIF = (
 
 def test_bif_rows_go_by_name(tmp_path):
     (tmp_path / "net.bif").write_text(BIF % "(y) 0.333, 0.333, 0.333; default 1 0 0;")
-    assert_allclose(bl.load(tmp_path / "net.bif").values("b"), [[1, 0, 0], [1 / 3] * 3])
+    assert_allclose(opened(bl.load(tmp_path / "net.bif")).values("b"), [[1, 0, 0], [1 / 3] * 3])
 
 
 @pytest.mark.parametrize(
@@ -316,7 +322,9 @@ def test_any_input_gives_a_network_or_an_error(tmp_path, suffix, changes, name):
         assert str(error).startswith(str(path))
     else:
         assert all(
-            np.allclose(n.table.sum(axis=1), 1) for n in net.declared() if n.table is not None
+            np.allclose(n.table.sum(axis=1), 1)
+            for n in opened(net).declared()
+            if n.table is not None
         )
 
 

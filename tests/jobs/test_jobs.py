@@ -9,6 +9,7 @@ import pytest
 from cases import latent_classes, network
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 COPY = {"states": 2, "parents": ["a"], "table": {0: [1, 0], 1: [0, 1]}}
 ROWS = pd.DataFrame({"a": [0, 0, 1, 1, 1], "b": [0, 1, 1, 0, 1]})
@@ -52,14 +53,17 @@ def test_a_code_for_blanks_that_never_occurs(tmp_path):
 def test_a_genie_file_that_is_written_back_keeps_its_dress(run, reference, name):
     source = reference / f"formats/genie_{name}.xdsl"
     expert = bl.load(source)
-    hidden = expert.order[0]
+    hidden = opened(expert).order[0]
     bl.sample(expert, 300, missing=0.3).drop(columns=hidden).to_csv("logs.csv", index=False)
     assert hidden not in bl.read_data("logs.csv", expert, hidden=hidden)
     for output in ("new.xdsl", "new.yaml"):
         run("fit", source, "logs.csv", "--hide", hidden, "--confidence", 20, "-o", output)
     written, fitted = bl.load("new.xdsl"), bl.load("new.yaml")
     assert written.hidden == [hidden]
-    assert all(np.allclose(written.as_categorical(n), fitted.as_categorical(n)) for n in expert)
+    assert all(
+        np.allclose(opened(written).as_categorical(n), opened(fitted).as_categorical(n))
+        for n in expert
+    )
     assert bl.diff(expert, written)["distance"].max() > 0.01
     old, new = (ElementTree.parse(path) for path in (source, Path("new.xdsl")))
     assert len({ElementTree.tostring(each.find("extensions")) for each in (old, new)}) == 1

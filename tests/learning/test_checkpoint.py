@@ -8,6 +8,7 @@ from cases import latent_classes, network, textbook
 import bnlatent as bl
 from bnlatent.learning import checkpoint
 from bnlatent.learning.monitor import Monitor
+from bnlatent.support.handles import opened
 
 
 def test_a_rerun_continues(heart, patients, tmp_path):
@@ -68,5 +69,5 @@ def test_a_killed_command_leaves_a_file_that_loads(run, tmp_path):
         while not (tmp_path / "c.yaml").exists() and process.poll() is None:
             time.sleep(0.01)
         process.kill()
-    bl.load("c.yaml").require_tables()
+    opened(bl.load("c.yaml")).require_tables()
     assert run(*arguments).exit_code == 0

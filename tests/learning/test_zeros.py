@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 
 def stages(back=0.0, **keys):
@@ -35,7 +36,9 @@ def test_held_zeros_are_no_estimates_in_errors_or_draws():
     fit = bl.fit(stages(), VISITS, sequence="sequence")
     is_zero = (stages().table("h") == 0).to_numpy()
     assert not fit.standard_errors("h").to_numpy()[is_zero].any()
-    assert not any(each.values("h")[is_zero].any() for each in bl.bootstrap(fit, 3).networks)
+    assert not any(
+        opened(each).values("h")[is_zero].any() for each in bl.bootstrap(fit, 3).networks
+    )
 
 
 def test_a_prior_moves_a_zero():
@@ -58,7 +61,7 @@ def test_only_the_zeros_that_rows_need_are_moved():
 def test_a_fit_writes_no_zero(seed):
     net, data, _ = random_case(seed)
     fitted = bl.fit(net, data[:6], starts=1).network
-    assert all(fitted.values(name).min() > 0 for name in fitted.ties)
+    assert all(opened(fitted).values(name).min() > 0 for name in opened(fitted).ties)
 
 
 def test_a_later_fit_is_not_frozen():
@@ -67,7 +70,9 @@ def test_a_later_fit_is_not_frozen():
     later = pd.DataFrame({"x": [0, 1], "n": [2, 4]})
     assert np.isfinite(bl.log_likelihood(first, later)).all()
     again = bl.fit(first, later, starts=1)
-    assert_allclose([again.network.values("x")[0, 1], again.network.values("n")[0, 0]], [0.5, 3])
+    assert_allclose(
+        [opened(again.network).values("x")[0, 1], opened(again.network).values("n")[0, 0]], [0.5, 3]
+    )
     assert not again.findings
 
 

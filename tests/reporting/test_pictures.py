@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import bnlatent as bl
+from bnlatent.support.handles import opened
 
 AWKWARD = ["<b>", "$x_{$", "=SUM(A1)", "<script>document.title='run'</script>"]
 
@@ -137,7 +138,7 @@ def test_growth_and_learning_curves(heart, truth, ax):
 def test_the_path_on_the_surface_is_ems(ax):
     net = latent_classes(["y"], 2, family="binomial", trials=10, table={0: 0.4, 1: 0.5})
     net, data = (
-        net.with_tables({("c", "table"): pd.DataFrame([[0.5, 0.5]]).to_numpy()}),
+        opened(net).with_tables({("c", "table"): pd.DataFrame([[0.5, 0.5]]).to_numpy()}),
         pd.DataFrame({"y": [1, 2, 8, 9]}),
     )
     path = bl.plot.surface(net, data, ("y", 0, "success"), ("y", 1, "success"), ax=ax).lines[0]

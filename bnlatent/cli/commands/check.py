@@ -6,6 +6,7 @@ import bnlatent as bl
 from bnlatent.cli import common, emitting, loading, reading
 from bnlatent.cli.common import main
 from bnlatent.support.errors import BnlatentError
+from bnlatent.support.handles import opened
 
 
 @main.command()
@@ -21,7 +22,7 @@ def check(source: str, data: str | None, reader: reading.Reader, as_json: bool) 
     of_network: list[str] = []
     try:
         network = (
-            bl.example(source)
+            opened(bl.example(source))
             if loading.is_example(source)
             else load_listing_problems(source, "utf-8", of_network)
         )

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import bnlatent as bl
-from bnlatent.cli import common, emitting, loading, reading
+from bnlatent.cli import common, emitting, fitting, loading, reading
 from bnlatent.cli.common import main
 from bnlatent.support.errors import about
 
@@ -17,8 +17,7 @@ from bnlatent.support.errors import about
 @common.options(
     common.folds,
     common.output("Write the table here."),
-    common.seed,
-    common.starts,
+    fitting.fit_options,
     reading.data_options,
     common.as_json,
 )
@@ -44,5 +43,7 @@ def compare(
         # reading.
         cells = reader.read(data, max(named.values(), key=lambda network: network.is_dynamic))
         with about(data):
-            table = bl.compare(named, cells, **reader.keywords(*named.values()), **given)
+            table = bl.compare(
+                named, cells, **reader.keywords(*named.values()), **fitting.stated(given)
+            )
     emitting.emit_table(table, output, as_json, decimals=2)

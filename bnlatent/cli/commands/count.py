@@ -5,6 +5,7 @@ import click
 import bnlatent as bl
 from bnlatent.cli import common, emitting, loading, reading
 from bnlatent.cli.common import main
+from bnlatent.support.handles import opened
 
 
 @main.command()
@@ -28,8 +29,8 @@ def count(
     for label, network in list(named.items()):
         named[label] = network = reader.with_states_from(data, network)
         if without_hidden and network.hidden:
-            named[f"{label} direct"] = bl.without_hidden(network)
-            named[f"{label} exact"] = bl.without_hidden(network, exact=True)
+            named[f"{label} direct"] = opened(bl.without_hidden(bl.Network(network)))
+            named[f"{label} exact"] = opened(bl.without_hidden(bl.Network(network), exact=True))
     if as_json:
         entries = counts_data(named, grow)
         emitting.emit_json(entries if len(entries) > 1 else entries[0])

@@ -23,28 +23,29 @@ def fit(
     fit_to: fitting.Fitter,
 ) -> None:
     """Learn a network's tables from data. Ctrl-C gives the best fit so far."""
+    from bnlatent.assessment import estimates
     from bnlatent.formats.files import writer_for
-    from bnlatent.reporting.summary import figures, tables_text
+    from bnlatent.reporting.summary import figures, summary, tables_text
     from bnlatent.reporting.text import frame_text
 
     emitting.check_output(output, data)
     writer = writer_for(output) if output else "yaml_file"
     network = loading.network_from(source)
     if writer != "yaml_file" and (
-        network.is_dynamic or any(n.is_numeric for n in network.declared())
+        network.is_dynamic or any(n.holds_numbers for n in network.declared())
     ):
         raise BnlatentError(f"{output}: only YAML can hold sequences and numeric nodes.")
     result = fit_to(network, data)
     if output:
         emitting.save_network(result.network, output, source)
     is_wanted = (intervals or cluster) and not result.interrupted
-    table = result.intervals(cluster=cluster) if is_wanted else None
+    table = estimates.intervals(result, cluster=cluster) if is_wanted else None
     if as_json:
         more = {} if table is None else {"intervals": table.reset_index().to_dict("records")}
         emitting.emit_json(figures(result) | more)
     else:
         shown = tables_text(result.network) if table is None else frame_text(table)
-        click.echo(f"{result.summary()}\n\n{shown}")
+        click.echo(f"{summary(result)}\n\n{shown}")
     if not result.converged:
         click.echo("Warning: the fit has not converged.", err=True)
     fitting.exit_if_interrupted(result)

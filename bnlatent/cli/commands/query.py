@@ -40,6 +40,7 @@ def query(
             raise BnlatentError(f"{text[:cut]!r} is given twice. Give it once.")
         values[text[:cut]] = text[cut + 1 :]
     if data is not None:
+        from bnlatent.assessment.resampling import resample
         from bnlatent.reporting.summary import notes
 
         result = fit_to(network, data)
@@ -47,7 +48,7 @@ def query(
         bl.query(result.network, node, values)  # a faulty question is refused before the draws
         for note in notes(result):
             click.echo(f"Note: {note}", err=True)
-        resampled = bl.bootstrap(result, draws, seed=result.options.seed or 0, cluster=cluster)
+        resampled = resample(result, draws, None, cluster, {"seed": result.options.seed})
         emitting.emit_table(resampled.query(node, values), None, as_json)
         return
     fitting.refuse_options("--data", "draws", "cluster")

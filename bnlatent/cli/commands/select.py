@@ -17,7 +17,7 @@ from bnlatent.support.errors import BnlatentError, about
 @click.option("--node", "named", metavar="NODE", help="Default: the only hidden node.")
 @click.option("--states", default="1-6", show_default=True, help="A range, or a list such as 2,4.")
 @click.option("--bootstrap", default=0, metavar="DRAWS", help="Add the likelihood-ratio test.")
-@common.options(common.folds, fitting.prior, common.seed, common.starts, reading.data_options)
+@common.options(common.folds, fitting.fit_options, reading.data_options)
 @common.options(common.output("Write the table here."), common.as_json)
 def select(
     source: str,
@@ -40,7 +40,9 @@ def select(
         raise BnlatentError("Name the hidden node whose number of states is in question.")
     counts, cells = _numbers(states), reader.read(data, network)
     with about(data):
-        table = bl.select(network, cells, str(choices[0]), counts, **description, **given)
+        table = bl.select(
+            network, cells, str(choices[0]), counts, **description, **fitting.stated(given)
+        )
     emitting.emit_table(table, output, as_json, decimals=3)
     if not as_json and table["bic"].notna().any():
         best = int(table.index.to_numpy()[table["bic"].argmin()])

@@ -15,7 +15,7 @@ import numpy as np
 
 from bnlatent.factors.graph import FactorGraph
 from bnlatent.factors.leaves import Leaf
-from bnlatent.families.base import ZERO
+from bnlatent.families.likelihood import ZERO
 from bnlatent.support.arrays import BLANK, Ints
 
 LEFT_OUT = -2
@@ -25,7 +25,7 @@ LEAK = -1
 
 
 class FlatGraph(NamedTuple):
-    blocks: int
+    groups: int
     """The number of groups."""
     factors: int
     maxima: int
@@ -45,7 +45,7 @@ class FlatGraph(NamedTuple):
     gate_stride: Ints
     edge_start: Ints
     """By factor."""
-    edge_block: Ints
+    edge_group: Ints
     """An edge's group."""
     edge_factor: Ints
     view_start: Ints
@@ -128,7 +128,7 @@ def flatten(
     of_factors, bases, sources = flattener.factors()
     of_maxima, causes = flattener.maxima()
     flat = FlatGraph(
-        blocks=len(groups),
+        groups=len(groups),
         member_start=_starts(map(len, groups)),
         member_column=_flat([flattener.column[key] for key in keys] for keys in groups),
         member_stride=_flat([flattener.stride[key] for key in keys] for keys in groups),
@@ -170,8 +170,8 @@ class _Flattener:
         bases = dict(zip(tables, _starts(map(len, tables.values())), strict=False))
         offsets = [self._offsets(factor.scope) for factor in factors]
         views = [np.unique(each, return_inverse=True) for own in offsets for each in own.values()]
-        edge_block = _flat(list(own) for own in offsets)
-        touch_start, touch_edge = _by_group(edge_block, len(self.group_states))
+        edge_group = _flat(list(own) for own in offsets)
+        touch_start, touch_edge = _by_group(edge_group, len(self.group_states))
         fields = {
             "factors": len(factors),
             "gate_column": _flat(
@@ -179,7 +179,7 @@ class _Flattener:
             ),
             "gate_stride": _flat([[0 if f.head else f.cells.size for f in factors]]),
             "edge_start": _starts(map(len, offsets)),
-            "edge_block": edge_block,
+            "edge_group": edge_group,
             "edge_factor": _flat([number] * len(own) for number, own in enumerate(offsets)),
             "view_start": _starts(len(distinct) for distinct, _ in views),
             "view_offset": _flat(distinct for distinct, _ in views),

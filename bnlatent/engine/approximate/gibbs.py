@@ -194,7 +194,7 @@ def _refresh(graph: Any, values: Any, work: Any, weight: float) -> None:
 def _log_joint(graph: Any, values: Any, work: Any, places: Ints) -> float:
     """Of the present states, but for the row's constant."""
     total = 0.0
-    for group in range(graph.blocks):
+    for group in range(graph.groups):
         if is_open(work, group):
             total += work.bias[graph.state_start[group] + places[group]]
     for factor in range(graph.factors):
@@ -235,7 +235,7 @@ def run(
         row_codes = ahead(pointer(codes), row * codes.shape[1])
         stream = ahead(pointer(streams), row)
         constant = enter(graph, values, work, row_codes, weights[row])
-        for group in range(graph.blocks):
+        for group in range(graph.groups):
             if is_open(work, group):
                 start, stop = span_of(graph, work, group)
                 if not is_warm:
@@ -248,7 +248,7 @@ def run(
 
         for sweep in range(-discarded, sweeps[row]):
             share = 0.0 if sweep < 0 else 1 / sweeps[row]
-            for group in range(graph.blocks):
+            for group in range(graph.groups):
                 if is_open(work, group):
                     start, stop = span_of(graph, work, group)
                     _condition(graph, values, work, group)

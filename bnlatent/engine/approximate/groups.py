@@ -23,7 +23,7 @@ _NEARLY_ZERO = 1e-4  # a chain would need thousands of sweeps to cross such a ce
 _NEARLY_ZERO_ALLOWANCE = 4  # so a group around one may usually have this many times the states
 
 
-def blocks_of(
+def groups_of(
     graph: FactorGraph, codes: dict[Hashable, Ints], known: Floats
 ) -> list[list[Hashable]]:
     """The groups. `known` holds the tables as far as they are known, and NaN elsewhere."""

@@ -85,7 +85,7 @@ def _spread(graph: Any, work: Any, factor: int, skipped: int) -> int:
     work.spread_by[0] = 1.0
     size = 1
     for edge in range(graph.edge_start[factor], graph.edge_start[factor + 1]):
-        if edge != skipped and is_open(work, graph.edge_block[edge]):
+        if edge != skipped and is_open(work, graph.edge_group[edge]):
             first = graph.view_start[edge]
             views = graph.view_start[edge + 1] - first
             for view in range(views - 1, -1, -1):  # view 0 overwrites the list, so it goes last
@@ -239,7 +239,7 @@ def _rejoin_effects(graph: Any, values: Any, work: Any, group: int) -> None:
 def _settle(graph: Any, values: Any, work: Any, weight: float) -> float:
     """Count for all that is live, and return the ELBO but for its constant."""
     elbo = 0.0
-    for group in range(graph.blocks):
+    for group in range(graph.groups):
         if is_open(work, group):
             start, stop = span_of(graph, work, group)
             for at in range(start, stop):
@@ -304,7 +304,7 @@ def run(
     for row in range(len(weights)):
         row_codes = ahead(pointer(codes), row * codes.shape[1])
         constant = enter(graph, values, work, row_codes, weights[row])
-        for group in range(graph.blocks):
+        for group in range(graph.groups):
             if not is_open(work, group):
                 continue
             if is_warm:
@@ -319,7 +319,7 @@ def run(
 
         for _ in range(sweeps):
             change = 0.0
-            for group in range(graph.blocks):
+            for group in range(graph.groups):
                 if is_open(work, group):
                     change = max(change, _update(graph, values, work, group))
             if change < within:

@@ -78,8 +78,8 @@ class Scratch(NamedTuple):
 def scratch_for(graph: FlatGraph, largest_factor: int) -> Scratch:
     states, powers = int(graph.state_start[-1]), graph.levels * POWERS
     return Scratch(
-        choices=np.zeros(graph.blocks, np.int64),
-        state=np.zeros(graph.blocks, np.int64),
+        choices=np.zeros(graph.groups, np.int64),
+        state=np.zeros(graph.groups, np.int64),
         allowed=np.zeros(states, np.int64),
         bias=np.zeros(states),
         chances=np.zeros(states),
@@ -150,7 +150,7 @@ def normalise(logs: Pointer, start: int, stop: int) -> float:
 def enter(graph: Any, values: Any, work: Any, codes: Pointer, weight: float) -> float:
     """Set the scratch up for a row, with each group's chances from its bias alone. Returns the
     constant, which is about LOG_ZERO if the row is impossible."""
-    for group in range(graph.blocks):
+    for group in range(graph.groups):
         first, last = graph.member_start[group], graph.member_start[group + 1]
         state, count, start = 0, 1, graph.state_start[group]
         for member in range(first, last):
@@ -170,7 +170,7 @@ def enter(graph: Any, values: Any, work: Any, codes: Pointer, weight: float) -> 
                 work.bias[at] = 0.0
     constant = _enter_factors(graph, values, work, codes, weight)
     constant += _enter_maxima(graph, values, work, codes)
-    for group in range(graph.blocks):
+    for group in range(graph.groups):
         if is_open(work, group):
             start, stop = span_of(graph, work, group)
             for at in range(start, stop):
@@ -192,7 +192,7 @@ def _enter_factors(graph: Any, values: Any, work: Any, codes: Pointer, weight: f
         address = values.bases[factor] + gate * graph.gate_stride[factor]
         opened = open_edge = 0
         for edge in range(graph.edge_start[factor], graph.edge_start[factor + 1]):
-            group = graph.edge_block[edge]
+            group = graph.edge_group[edge]
             if is_open(work, group):
                 opened += 1
                 open_edge = edge
@@ -204,7 +204,7 @@ def _enter_factors(graph: Any, values: Any, work: Any, codes: Pointer, weight: f
             constant += values.logs[address]
             values.flows[address] += weight
         elif opened == 1:
-            start, stop = span_of(graph, work, graph.edge_block[open_edge])
+            start, stop = span_of(graph, work, graph.edge_group[open_edge])
             for at in range(start, stop):
                 work.bias[at] += values.logs[address + offset(graph, open_edge, work.allowed[at])]
     return constant
@@ -246,7 +246,7 @@ def _enter_maxima(graph: Any, values: Any, work: Any, codes: Pointer) -> float:
 @routine
 def leave(graph: Any, values: Any, work: Any, codes: Pointer, weight: float) -> None:
     """Count for all that is not live, by each group's chances."""
-    for group in range(graph.blocks):
+    for group in range(graph.groups):
         start, stop = span_of(graph, work, group)
         for touch in range(graph.touch_start[group], graph.touch_start[group + 1]):
             edge = graph.touch_edge[touch]

@@ -1,255 +1,148 @@
-"""The E-step: from theta to the log-likelihood and the expected counts."""
+"""Exact inference: a subject is planned once for its E-steps, and anew for each question."""
 
 import copy
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from bnlatent.engine.exact import log_sweeps, sweeps
-from bnlatent.engine.exact.memory_layout import MemoryLayout
-from bnlatent.engine.exact.planning import Planning, Stretch
-from bnlatent.engine.exact.tape import PADDING, Tape
+from bnlatent.engine.exact.plan import Plan
+from bnlatent.engine.exact.planning import Planning
+from bnlatent.engine.exact.running import Runner, Workspace
+from bnlatent.engine.inference import (
+    SECONDS_PER_MULTIPLICATION,
+    Expectation,
+    ImpossibleRowsError,
+    Inference,
+    Marginal,
+)
 from bnlatent.factors.graph import FactorGraph
-from bnlatent.network.node import BlockId
+from bnlatent.factors.questions import Probe, Question, Subject
+from bnlatent.factors.structure import Slot
 from bnlatent.support.arrays import Floats, Ints
-from bnlatent.support.machine import in_parallel
 
-_Plan: TypeAlias = Sequence[Iterable[Stretch]]
-
-SECONDS_PER_TERM = 0.7e-9
-
-_MOST_SECONDS, _MOST_ROW_SECONDS = 300, 0.01
-_CONSTANTS = np.array([0.0, 1.0])
+_MOST_SECONDS = 300  # of an iteration, of which a fit needs hundreds
+_MOST_ROW_SECONDS = 0.01  # below it a fit is long only for its many rows, which its user expects
+_FLOOR_NOISE = 1e-200  # what the sweeps' floor can leave on an impossible state
 
 
-class Expectation(NamedTuple):
-    """What an E-step finds. All of it adds across rows."""
-
-    log_likelihood: float
-    counts: Floats
-    """The expected count of each cell of theta that is a probability."""
-    statistics: dict[BlockId, Floats]
-    memory: Any = None
-    """What an approximate E-step would start from next time. It alone does not add."""
-
-
-class EStep(Protocol):
-    """What learning needs of inference."""
-
-    @property
-    def terms(self) -> int:
-        """Roughly how many multiplications one E-step is worth."""
-
-    def expect(self, theta: Floats, memory: Any = None) -> Expectation: ...
-
-
-def added(parts: Sequence[Expectation]) -> Expectation:
-    statistics: dict[BlockId, Floats] = {}
-    for part in parts:
-        statistics |= {key: each + statistics.get(key, 0) for key, each in part.statistics.items()}
-    counts = sum((part.counts for part in parts[1:]), parts[0].counts)
-    return Expectation(sum(part.log_likelihood for part in parts), counts, statistics)
-
-
-class _Workspace:
-    """The memory, its flows and the sweeps' other scratch, for one thread at a time."""
-
-    def __init__(self) -> None:
-        self.cells: Floats = np.zeros(0)
-        self.flows = self.scales = self.cells
-        self.index: Ints = np.zeros(0, np.int32)
-
-    def make_room(self, cells: int, tape: Tape | None) -> None:
-        if cells + PADDING > len(self.cells):
-            self.cells, self.flows = _grown(self.cells, cells), _grown(self.flows, cells)
-        if tape and tape.index_size + PADDING > len(self.index):
-            self.index = np.zeros(tape.index_size * 5 // 4 + PADDING, np.int32)
-        if tape and tape.op_count > len(self.scales):
-            self.scales = np.zeros(tape.op_count * 5 // 4)
-
-    def forward(self, tape: Tape, as_logs: bool) -> None:
-        sweep = log_sweeps.forward if as_logs else sweeps.forward
-        sweep(*tape.program, self.cells, self.index, self.scales)
-
-    def backward(self, tape: Tape, as_logs: bool) -> float:
-        sweep = log_sweeps.backward if as_logs else sweeps.backward
-        scratch = self.cells, self.index, self.scales[: tape.op_count], self.flows
-        return sweep(*tape.program, *scratch, tape.roots, tape.root_weights)
-
-
-def _grown(old: Floats, size: int) -> Floats:
-    """A longer copy that starts on a cache line."""
-    size += min(size // 4, 2**20) + PADDING
-    raw = np.zeros(size + 8)
-    new = raw[-raw.__array_interface__["data"][0] % 64 // 8 :][:size]
-    new[: len(old)] = old
-    return new
-
-
-class ExactInference:
-    """Exact inference on one factor graph. Several threads may use it at once.
+class ExactInference(Inference):
+    """Several threads may use it at once.
 
     With `prune`, a node is left out of the rows that observe neither it nor a descendant. The
     likelihood is the same, and EM gets on faster without expected counts that no data bears on.
     """
 
-    _idle: list[_Workspace] = []  # noqa: RUF012
-    """Frozen engines, which come and go with each task, share these."""
+    name = "Exact inference"
 
-    def __init__(self, graph: FactorGraph, prune: bool = True, rows_in_all: int = 0) -> None:
-        self.layout, self._prune = graph.layout, prune
-        self._rows = len(graph.rows)
-        self._memory = MemoryLayout(graph)
-        self._planning = Planning(graph, self._memory, prune, rows_in_all or self._rows)
-        self._targets = self._memory.sources % (self.layout.size + len(_CONSTANTS))
-        self._idle = []
-        self._needs_logs = any(variable.maximised for variable in self._memory.variables)
+    def __init__(self, subject: Subject, prune: bool = True, rows_in_all: int = 0) -> None:
+        """`rows_in_all` counts the rows of other partitions too."""
+        self.subject, self._prune, self._rows_in_all = subject, prune, rows_in_all
+        self._idle: list[Workspace] = []
 
     @cached_property
-    def terms(self) -> int:
-        """Roughly how many multiplications one sweep over all tapes is worth."""
-        tapes = [stretch.tape for group in self.groups for stretch in group]
-        tapes += [self._memory.prelude] if self._memory.prelude else []
-        leaves = sum(leaf.slots * leaf.size * leaf.cost for leaf in self._memory.leaves)
-        return sum(tape.terms for tape in tapes) + leaves
+    def graph(self) -> FactorGraph:
+        return FactorGraph(self.subject)
+
+    @cached_property
+    def planning(self) -> Planning:
+        return Planning(self.graph, self._prune, self._rows_in_all)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self.planning.plan(self.subject.rows.weights)
+
+    @cached_property
+    def _plan_by_row(self) -> Plan:
+        """It takes more memory, but serves any weights."""
+        return self.planning.plan(None)
+
+    @cached_property
+    def _runner(self) -> Runner:
+        return Runner(self.planning.shared, self._idle)
 
     @property
-    def bytes(self) -> int:
-        """What the tapes and one thread's memory take."""
-        tapes = [stretch.tape for group in self.groups for stretch in group]
-        kept = sum(tape.program.ops.nbytes + 12 * len(tape.roots) for tape in tapes)
-        return kept + max(16 * tape.end + 4 * tape.index_size for tape in tapes)
+    def work(self) -> int:
+        return self.plan.work
 
     def require_feasible(self) -> None:
         """For the many iterations of a fit."""
-        seconds = self.terms * SECONDS_PER_TERM
-        if seconds > _MOST_SECONDS and seconds > _MOST_ROW_SECONDS * self._rows:
-            raise self._planning.refusal(f"about {seconds:,.0f} s for each iteration")
+        seconds = self.work * SECONDS_PER_MULTIPLICATION
+        if seconds > max(_MOST_SECONDS, _MOST_ROW_SECONDS * len(self.subject.rows)):
+            raise self.planning.refusal(f"about {seconds:,.0f} s for each iteration")
 
-    @property
-    def work(self) -> float:
-        """A rough bound on `terms` that needs no planning."""
-        return self._planning.work
-
-    def frozen(self) -> "ExactInference":
-        """A copy that can only `expect`, and holds just the tapes."""
+    def reweighted(self, weights: Floats) -> "ExactInference":
+        """The same rows under other weights. However often it is called, they are planned once."""
+        plan = self._plan_by_row.weighted(weights)
         other = copy.copy(self)
-        other.groups, other._memory = self.groups, self._memory.without_rows()
-        del other._planning, other._idle, other.layout
+        other.subject = self.subject._replace(rows=replace(self.subject.rows, weights=weights))
+        other.plan = plan
         return other
 
-    def _plan(self, by_row: bool) -> _Plan:
-        """Groups of tapes, each made when it is reached."""
-        return [self._planning.stretches(rows, by_row) for rows in self._planning.groups()]
-
-    @cached_property
-    def groups(self) -> list[list[Stretch]]:
-        return in_parallel(list, self._plan(False))
-
-    @cached_property
-    def _groups_by_row(self) -> list[list[Stretch]]:
-        return in_parallel(list, self._plan(True))
-
-    def expect(self, theta: Floats, memory: Any = None, keep_plan: bool = True) -> Expectation:
-        """With `keep_plan=False`, each tape is dropped once it has run."""
-        return self._safely(theta, lambda: self.groups if keep_plan else self._plan(False))
+    def expect(self, theta: Floats, warm_start: Any = None) -> Expectation:
+        return self._runner.expect(theta, lambda: self.plan.portions)
 
     def expect_in(self, theta: Floats, rows: slice) -> Expectation:
         """The same for some rows alone, which must be whole sequences."""
-        return self._safely(theta, lambda: [self._planning.stretches(rows, False)])
-
-    def _safely(self, theta: Floats, plan: Callable[[], _Plan]) -> Expectation:
-        result = self._expect(theta, plan(), self._needs_logs)
-        return self._expect(theta, plan(), True) if math.isnan(result.log_likelihood) else result
+        weights = self.subject.rows.weights
+        return self._runner.expect(theta, lambda: [self.planning.stretches(rows, weights)])
 
     def row_log_likelihoods(self, theta: Floats, keep_plan: bool = False) -> Floats:
         """Each row's own log-likelihood. In a sequence, only their sum has a meaning."""
-        shared, result = self._shared(theta, True), np.empty(self._rows)
+        portions = self._plan_by_row.portions if keep_plan else self.planning.lazily(None)
+        return self._runner.row_log_likelihoods(theta, portions, len(self.subject.rows))
 
-        def score(group: Iterable[Stretch]) -> None:
-            space = self._workspace(shared)
-            for stretch in group:
-                self._run_forward(theta, stretch, space, True)
-                assert stretch.root_ends is not None
-                terms, sizes = (
-                    space.cells[stretch.tape.roots],
-                    np.diff(stretch.root_ends, prepend=0),
-                )
-                owners = np.repeat(np.arange(len(sizes)), sizes)
-                result[stretch.rows] = np.bincount(owners, terms, len(sizes))
-            self._idle.append(space)
+    def marginals(
+        self, theta: Floats, probes: Sequence[Probe], filtered: bool = False
+    ) -> list[Marginal]:
+        found = []
+        for recorder in self._answered(theta, Question(probes, filtered=filtered)).recorders:
+            flows = recorder.flows
+            flows[flows < _FLOOR_NOISE] = 0
+            flows /= (flows @ np.ones(recorder.size))[:, None]
+            found.append(Marginal(flows))
+        return found
 
-        in_parallel(score, self._groups_by_row if keep_plan else self._plan(True))
-        self._idle.append(shared)
-        return result
+    def expected_counts(self, theta: Floats, scopes: Sequence[tuple[Slot, ...]]) -> list[Floats]:
+        graph = FactorGraph(self.subject, Question(totals=scopes))
+        counts = self._run(graph, np.append(theta, np.ones(graph.size - len(theta)))).counts
+        return [counts[positions] for positions in graph.totals]
 
-    def _workspace(self, shared: _Workspace | None = None) -> _Workspace:
-        try:
-            space = self._idle.pop()
-        except IndexError:
-            space = _Workspace()
-        size = self._memory.size
-        space.make_room(size, None)
-        if shared:
-            space.cells[:size] = shared.cells[:size]
-        return space
+    def draws(self, theta: Floats, nodes: Sequence[str], rng: np.random.Generator) -> list[Ints]:
+        """A probe gives each row its own contractions, down which its flow takes one path."""
+        graph = self._answered(theta, Question(_each_alone(nodes)), rng)
+        return [recorder.flows.argmax(axis=1) for recorder in graph.recorders]
 
-    def _shared(self, theta: Floats, as_logs: bool) -> _Workspace:
-        """A workspace that holds the tables and bundles."""
-        space, prelude = self._workspace(), self._memory.prelude
-        if prelude:
-            space.make_room(prelude.end, prelude)
-        tables = space.cells[: len(self._targets)]
-        np.concatenate((theta, _CONSTANTS)).take(self._targets, out=tables, mode="clip")
-        if as_logs:
-            with np.errstate(divide="ignore"):
-                np.log(tables, out=tables)
-        if prelude:
-            space.forward(prelude, as_logs)
-        return space
+    def maximum(self, theta: Floats, nodes: Sequence[str]) -> list[Ints]:
+        graph = self._answered(theta, Question(_each_alone(nodes), maximised=nodes))
+        return [recorder.flows.argmax(axis=1) for recorder in graph.recorders]
 
-    def _run_forward(self, theta: Floats, stretch: Stretch, space: _Workspace, logs: bool) -> float:
-        space.make_room(stretch.tape.end, stretch.tape)
-        taken_out = 0.0
-        for leaf, slots, cells in stretch.leaves:
-            taken_out += leaf.fill(theta, slots, space.cells[cells].reshape(-1, leaf.size), logs)
-        space.forward(stretch.tape, logs)
-        return taken_out
+    def _answered(
+        self, theta: Floats, question: Question, rng: np.random.Generator | None = None
+    ) -> FactorGraph:
+        """The graph whose recorders hold the flows of each row by itself."""
+        rows = self.subject.rows
+        each_once = replace(rows, weights=np.broadcast_to(1.0, len(rows)))
+        graph = FactorGraph(self.subject._replace(rows=each_once), question)
+        self._run(graph, theta, rng)
+        return graph
 
-    def _expect(self, theta: Floats, groups: _Plan, as_logs: bool) -> Expectation:
-        shared, size, prelude = (
-            self._shared(theta, as_logs),
-            self._memory.size,
-            self._memory.prelude,
-        )
+    def _run(
+        self, graph: FactorGraph, theta: Floats, rng: np.random.Generator | None = None
+    ) -> Expectation:
+        """Each tape is dropped once it has run."""
+        planning, weights = Planning(graph, prune=True), graph.rows.weights
+        runner = Runner(planning.shared, self._idle)
+        if rng is None:
+            found = runner.expect(theta, lambda: planning.lazily(weights))
+        else:
+            found = runner.draw(theta, planning.lazily(weights), rng)
+        if found.log_likelihood == -np.inf:
+            raise ImpossibleRowsError
+        return found
 
-        def run(group: Iterable[Stretch]) -> Expectation:
-            space, log_likelihood = self._workspace(shared), 0.0
-            statistics: dict[BlockId, Floats] = {}
-            space.flows[:size] = 0
-            for stretch in group:
-                log_likelihood += self._run_forward(theta, stretch, space, as_logs)
-                space.flows[size : stretch.tape.end] = 0
-                log_likelihood += space.backward(stretch.tape, as_logs)
-                for leaf, slots, cells in stretch.leaves:
-                    found = leaf.collect(theta, slots, space.flows[cells].reshape(-1, leaf.size))
-                    if found is not None:
-                        statistics[leaf.block] = found + statistics.get(leaf.block, 0.0)
-            result = Expectation(log_likelihood, space.flows[:size].copy(), statistics)
-            self._idle.append(space)
-            return result
 
-        log_likelihood, flows, statistics, _ = added(in_parallel(run, groups))
-        if prelude:
-            shared.flows[:size], shared.flows[size : prelude.end] = flows, 0
-            log_likelihood += shared.backward(prelude, as_logs)
-            flows = shared.flows
-        counts: Any = np.bincount(self._targets, flows[: len(self._targets)], len(theta) + 2)[:-2]
-        if self._memory.blanks and not self._prune:
-            blank, summed = self._memory.blanks
-            counts += np.bincount(summed, flows[blank], len(theta)) * theta
-        self._idle.append(shared)
-        return Expectation(log_likelihood, counts.astype(float, copy=False), statistics)
+def _each_alone(nodes: Sequence[str]) -> list[Probe]:
+    return [Probe((Slot(name),)) for name in nodes]

@@ -1,6 +1,6 @@
 """Running a tape on logarithms, where nothing underflows and a maximum may replace a sum.
 
-These sweeps give each row its own log-likelihood, and the most likely explanation.
+These sweeps give each row its own log-likelihood, the most likely explanation, and joint draws.
 """
 
 import math
@@ -40,10 +40,22 @@ def _term(
     return term
 
 
+@part
+def _drawn(
+    template: Pointer, index: Pointer, op: Pointer, output: int, cells: Pointer, uniform: float
+) -> int:
+    """A state in proportion to its term. Rounding can only leave it at the last possible one."""
+    drawn, total = 0, 0.0
+    for state in range(template[STATES]):
+        share = math.exp(_term(template, index, op, output, state, cells) - cells[op[0] + output])
+        if share > 0 and total <= uniform:
+            drawn = state
+        total += share
+    return drawn
+
+
 @kernel
-def forward(
-    templates: Ints, batches: Ints, ops: Ints, cells: Floats, index: Ints, _scales: Floats
-) -> None:
+def forward(templates: Ints, batches: Ints, ops: Ints, cells: Floats, index: Ints) -> None:
     op, values, starts = pointer(ops), pointer(cells), pointer(index)
     spell_out(pointer(templates), len(templates), starts)
     for batch in range(len(batches)):
@@ -69,12 +81,16 @@ def backward(
     ops: Ints,
     cells: Floats,
     index: Ints,
-    _scales: Floats,
+    uniforms: Floats,
     flows: Floats,
     roots: Ints,
     root_weights: Floats,
 ) -> float:
-    """Add to the flows, and return the weighted log-likelihood."""
+    """Add to the flows, and return the weighted log-likelihood.
+
+    Given a uniform number for each contraction, a flow goes whole to one state drawn by it.
+    """
+    remaining = len(uniforms)
     log_likelihood, values, flow, starts = 0.0, pointer(cells), pointer(flows), pointer(index)
     for at in range(len(roots)):
         flow[roots[at]] += root_weights[at]
@@ -84,9 +100,15 @@ def backward(
         template = ahead(pointer(templates), batches[batch, 0])
         for _ in range(batches[batch, 1]):
             op = ahead(op, -template[INPUTS] - 1)
+            remaining -= 1
             for output in range(template[OUTPUTS]):
                 result, left = values[op[0] + output], flow[op[0] + output]
                 if not left or result == -math.inf:
+                    continue
+                if len(uniforms):
+                    drawn = _drawn(template, starts, op, output, values, uniforms[remaining])
+                    for k in range(template[INPUTS]):
+                        flow[_address(template, starts, op, output, drawn, k)] += left
                     continue
                 for state in range(template[STATES]):
                     term = _term(template, starts, op, output, state, values)

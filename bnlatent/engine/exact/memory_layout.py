@@ -1,7 +1,7 @@
 """Gives a factor graph's variables their numbers and its tables their addresses.
 
-All cells live in one array, the memory. It begins with the cells that every row shares: tables,
-with the variable that is eliminated first changing fastest, and then bundles.
+All cells live in one array, called the memory. It begins with the cells that every row shares:
+tables, with the variable that is eliminated first changing fastest, and then bundles.
 """
 
 import math
@@ -14,15 +14,18 @@ import numpy as np
 from bnlatent.engine.exact import tape
 from bnlatent.engine.exact.bundles import FEWEST_SIBLINGS, Bundle, bundled
 from bnlatent.engine.exact.geometry import MAXIMISE
-from bnlatent.engine.exact.order import elimination_order
+from bnlatent.engine.exact.order import Ordering, elimination_order
 from bnlatent.engine.exact.planner import CACHED_SCOPE
 from bnlatent.factors.graph import Factor, FactorGraph, Variable
 from bnlatent.factors.leaves import Leaf
-from bnlatent.families.base import ONE
+from bnlatent.families.likelihood import ONE
 from bnlatent.support.arrays import BLANK, Ints, code_type
+from bnlatent.support.caching import Cache
 from bnlatent.support.lanes import WIDTH
 
-_MOST_BUNDLED_SETTINGS = 4096
+_MOST_CACHED_VARIABLES = 200_000  # in all the orders that are kept: some 50 MB with their keys
+_ORDERS: Cache[Ordering] = Cache(lambda each: len(each.variables) + 1, _MOST_CACHED_VARIABLES)
+_MOST_BUNDLED_SETTINGS = 4096  # of the parents; beyond, a pattern's products crowd the cache
 _NEVER = 9  # the stage of a variable that is always observed
 
 
@@ -92,13 +95,14 @@ class MemoryLayout:
             known = math.log(self._settings([key for key in scope if not self._unseen[key]]))
             for key in scope:
                 variety[numbers[key]] += known
-        ordering = elimination_order(
-            [self._all[key].states for key in keys],
-            [self._unseen[key] for key in keys],
-            [self._all[key].stage if self._unseen[key] else _NEVER for key in keys],
-            variety,
-            ([numbers[key] for key in scope] for scope in scopes),
+        problem = (
+            tuple(self._all[key].states for key in keys),
+            tuple(self._unseen[key] for key in keys),
+            tuple(self._all[key].stage if self._unseen[key] else _NEVER for key in keys),
+            tuple(variety),
+            tuple(tuple(numbers[key] for key in scope) for scope in scopes),
         )
+        ordering = _ORDERS.get(problem, lambda: elimination_order(*problem))
         self.cells_per_row = ordering.cells
         self.widest = [self._all[keys[number]] for number in ordering.widest]
         order = [keys[number] for number in ordering.variables]
@@ -200,12 +204,6 @@ class MemoryLayout:
             [(v.states, MAXIMISE * v.maximised, rank.get(v.next_name, -1)) for v in self.variables],
             np.int32,
         ).T.reshape(3, -1).copy()  # fmt: skip
-
-    def without_rows(self) -> "MemoryLayout":
-        """A copy with only what running a finished tape needs."""
-        other = object.__new__(MemoryLayout)
-        other.size, other.prelude, other.blanks = self.size, self.prelude, self.blanks
-        return other
 
     def codes(self, rows: slice) -> Ints:
         """The planner's (variable or gate, row) codes. Factors without a gate read zeros."""

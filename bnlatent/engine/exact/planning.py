@@ -3,83 +3,102 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from bnlatent.engine.exact import planner
 from bnlatent.engine.exact.geometry import MOST_AXES, TOO_LARGE
-from bnlatent.engine.exact.memory_layout import MemoryLayout, aligned
+from bnlatent.engine.exact.memory_layout import MemoryLayout
+from bnlatent.engine.exact.plan import Plan, SharedCells, Stretch, memory_bytes
 from bnlatent.engine.exact.tape import Tape, recorded
 from bnlatent.factors.graph import FactorGraph, Variable
-from bnlatent.factors.leaves import Leaf
+from bnlatent.factors.leaves import Leaf, LeafCells
+from bnlatent.families.likelihood import CONSTANTS
 from bnlatent.support.arrays import Floats, Ints
-from bnlatent.support.compiled import kernel
 from bnlatent.support.errors import BnlatentError, listing
-from bnlatent.support.machine import free_memory, thread_count
+from bnlatent.support.lanes import WIDTH
+from bnlatent.support.machine import free_memory, in_parallel, thread_count
 
-_TAPE_WORK = 2**21
-_VERY_MANY_ROWS = 2_000_000
-_GROUP_WORK = 60_000
-_MOST_GROUPS = 32
-_ROOMY_CELLS = 2**23
+_TAPE_WORK = 2**21  # of one tape, whose cells then stay in the second-level cache
+_VERY_MANY_ROWS = 2_000_000  # on which longer tapes share more, and so take less memory in all
+_LONGER_TAPES = 4
+_PORTION_WORK = 60_000  # what handing a portion to a thread costs
+_SHARED_CELL_WORK = 3  # each portion copies the shared cells, and clears and adds their flows
+_MOST_PORTIONS = 32  # enough to keep most machines' threads evenly busy
+_PORTIONS_GROW_BY = 8  # twice the portions for this many times the work, since each shares less
+_LEAF_CELL_WORK, _MOST_LEAF_COST = 4, 40  # a costlier leaf needs no shorter tapes
+_ROOMY_CELLS = 2**23  # a tape that needs more is planned in halves
+_FIRST_TABLE_SIZES = 2**22, 2**20  # of contractions and geometry; untouched pages cost nothing
+_TABLE_GROWTH = 8
+_LARGEST_ADDRESS = 2**31 - 1
+_ALWAYS_FREE_BYTES = 2**26  # below which it is not worth asking the machine
 _APPROXIMATE_SECONDS = 1e-7  # for each row and arc
+_LEAST_REFUSED_CELLS = 2.0**20  # a smaller estimate is of a typical row, and not the one refused
 
 
 class TooLargeError(BnlatentError):
     """Exact inference would not fit in memory, or would take days."""
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """Some consecutive rows and their tape."""
-
-    rows: slice
-    tape: Tape
-    leaves: list[tuple[Leaf, slice, slice]]
-    """Each leaf with its slots in these rows, and its cells in the memory."""
-    root_ends: Ints | None
-    """Where each row's roots end, if the roots are kept row by row."""
-
-
 class Planning:
-    def __init__(
-        self, graph: FactorGraph, memory: MemoryLayout, prune: bool, rows_in_all: int
-    ) -> None:
-        self._graph, self._memory, self._prune = graph, memory, prune
-        # On very many rows, longer tapes share more contractions, and so take less memory.
-        self._tape_work = _TAPE_WORK * (4 if rows_in_all > _VERY_MANY_ROWS else 1)
-        self._starts = (
-            np.flatnonzero(~graph.links & planner.CONTINUES) if graph.links.any() else None
+    def __init__(self, graph: FactorGraph, prune: bool, rows_in_all: int = 0) -> None:
+        self._graph, self._prune = graph, prune
+        self.memory = memory = MemoryLayout(graph)
+        self.shared = SharedCells(
+            memory.size,
+            memory.sources % (graph.size + len(CONSTANTS)),
+            memory.prelude,
+            blanks=() if prune else memory.blanks,
+            needs_logs=any(variable.maximised for variable in memory.variables),
         )
-        self._leaf_factors = [
-            number for number, each in enumerate(memory.placed) if isinstance(each.gate, Leaf)
-        ]
         rows = len(graph.rows)
-        leaf_cells = sum(
-            leaf.size * leaf.slots * (4 + min(leaf.cost, 40)) for leaf in memory.leaves
+        is_vast = max(rows, rows_in_all) > _VERY_MANY_ROWS
+        self._tape_work = _TAPE_WORK * (_LONGER_TAPES if is_vast else 1)
+        self._links = np.zeros(rows, np.int32)
+        self._starts = None
+        if graph.continues.any():
+            self._links += planner.CONTINUES * graph.continues + planner.GOES_ON * graph.goes_on
+            self._starts = np.flatnonzero(~graph.continues)
+        self._leaf_factors = [
+            n for n, each in enumerate(memory.placed) if isinstance(each.gate, Leaf)
+        ]
+        leaf_work = sum(
+            leaf.size * leaf.places * (_LEAF_CELL_WORK + min(leaf.cost, _MOST_LEAF_COST))
+            for leaf in memory.leaves
         )
         lookups = sum(
             1 if isinstance(p.gate, Leaf) else max(p.gate_stride, 1) for p in memory.placed
         )
-        self.work = rows * (memory.cells_per_row + lookups) + leaf_cells
+        self.work = rows * (memory.cells_per_row + lookups) + leaf_work
+        """A rough bound on a plan's, which needs no planning."""
 
-    def groups(self) -> list[slice]:
-        """The rows in parts that threads can take. They do not depend on the number of threads."""
-        worth = self.work / (_GROUP_WORK + 3 * self._memory.size)
-        count = 1 if worth < 2 else min(2 ** math.ceil(math.log(worth, 8)), _MOST_GROUPS)
-        return self._cut(slice(0, len(self._graph.rows)), count)
+    def plan(self, weights: Floats | None) -> Plan:
+        """Without `weights`, the roots are kept row by row."""
+        return Plan(self.shared, tuple(in_parallel(tuple, self.lazily(weights))))
 
-    def stretches(self, group: slice, by_row: bool) -> Iterator[Stretch]:
-        share = (group.stop - group.start) / len(self._graph.rows)
-        waiting = self._cut(group, math.ceil(self.work * share / self._tape_work))[::-1]
-        tables: list[Ints] = [np.empty(2**22, np.int32), np.empty(2**20, np.int32)]
+    def lazily(self, weights: Floats | None) -> list[Iterator[Stretch]]:
+        """The same portions, in which each tape is made when it is reached."""
+        return [self.stretches(rows, weights) for rows in self.portions()]
+
+    def portions(self) -> list[slice]:
+        worth = self.work / (_PORTION_WORK + _SHARED_CELL_WORK * self.memory.size)
+        count = 1 if worth < 2 else 2 ** math.ceil(math.log(worth, _PORTIONS_GROW_BY))
+        return self._cut(slice(0, len(self._graph.rows)), min(count, _MOST_PORTIONS))
+
+    def stretches(self, portion: slice, weights: Floats | None) -> Iterator[Stretch]:
+        share = (portion.stop - portion.start) / len(self._graph.rows)
+        waiting = self._cut(portion, math.ceil(self.work * share / self._tape_work))[::-1]
+        tables: list[Ints] = [np.empty(size, np.int32) for size in _FIRST_TABLE_SIZES]
         while waiting:
             rows = waiting.pop()
-            if stretch := self._plan(rows, tables, by_row):
-                yield stretch
-            else:
+            stretch = self._planned(rows, tables)
+            if stretch is None:
                 waiting += self._cut(rows, 2)[::-1]
+            elif weights is None:
+                yield replace(stretch, tape=replace(stretch.tape, roots=stretch.tape.roots.copy()))
+            else:
+                yield stretch.weighted(weights)
 
     def _cut(self, rows: slice, count: int) -> list[slice]:
         count = max(min(count, rows.stop - rows.start), 1)
@@ -91,51 +110,50 @@ class Planning:
         edges = sorted({rows.start, rows.stop, *(int(cut) for cut in cuts if cut < rows.stop)})
         return [slice(*pair) for pair in itertools.pairwise(edges)]
 
-    def _plan(self, rows: slice, tables: list[Ints], by_row: bool) -> Stretch | None:
+    def _planned(self, rows: slice, tables: list[Ints]) -> Stretch | None:
         """None where the rows need so much memory that they had better be planned in halves."""
-        memory, count = self._memory, rows.stop - rows.start
-        factors, leaves, top = memory.factor_table.copy(), [], memory.size
-        for number, leaf in zip(self._leaf_factors, memory.leaves, strict=True):
-            slots = leaf.span(rows)
-            cells = slice(top, top + (slots.stop - slots.start) * leaf.size)
-            leaves.append((leaf, slots, cells))
-            factors[number, planner.BASE], top = min(top, 2**31 - 1), aligned(cells.stop)
+        memory, count = self.memory, rows.stop - rows.start
+        leaves = LeafCells.of(memory.leaves, rows, memory.size, WIDTH)
+        factors = memory.factor_table.copy()
+        for number, placed in zip(self._leaf_factors, leaves.placed, strict=True):
+            factors[number, planner.BASE] = min(placed.cells.start, _LARGEST_ADDRESS)
         roots = np.empty(count * (len(factors) + len(memory.variables)), np.int32)
         root_ends, culprits = np.empty(count, np.int32), np.full(MOST_AXES + 3, -1, np.int32)
-        given = (memory.variable_table, factors, memory.scope_table, memory.codes(rows))
-        links, end = self._graph.links[rows], TOO_LARGE if top >= 2**30 else planner.FULL
+        given = memory.variable_table, factors, memory.scope_table, memory.codes(rows)
+        end = TOO_LARGE if leaves.end > _LARGEST_ADDRESS // 2 else planner.FULL
         while end == planner.FULL:
             found = tables[0], tables[1], roots, root_ends, culprits
-            end = planner.plan(*given, links, self._prune, top, *found)
+            end = planner.plan(*given, self._links[rows], self._prune, leaves.end, *found)
             if end == planner.FULL:
-                tables[:] = [np.empty(min(8 * len(each), 2**31 - 1), np.int32) for each in tables]
-        if (end == TOO_LARGE or end - memory.size > _ROOMY_CELLS) and len(self._cut(rows, 2)) > 1:
+                sizes = (min(_TABLE_GROWTH * len(each), _LARGEST_ADDRESS) for each in tables)
+                tables[:] = [np.empty(size, np.int32) for size in sizes]
+        is_large = end == TOO_LARGE or end - memory.size > _ROOMY_CELLS
+        if is_large and len(self._cut(rows, 2)) > 1:
             return None
         if end == TOO_LARGE:
             raise self._too_large(culprits, None)
         program, index_size, op_count = recorded(*tables)
-        needed = (16 * end + 4 * index_size) * min(thread_count(), len(self.groups()))
-        if needed > 2**26 and (needed > free_memory() or index_size >= 2**31):
+        needed = memory_bytes(end, index_size)
+        if needed * _MOST_PORTIONS > _ALWAYS_FREE_BYTES:
+            needed *= min(thread_count(), len(self.portions()))
+        if needed > _ALWAYS_FREE_BYTES and (
+            needed > free_memory() or index_size > _LARGEST_ADDRESS
+        ):
             raise self._too_large(culprits[:0], needed)
-        roots, weights = roots[: root_ends[-1]], self._graph.rows.weights[rows].astype(float)
-        if by_row:
-            tape = Tape(program, roots, np.zeros(0), memory.size, end, index_size, op_count)
-            return Stretch(rows, tape, leaves, root_ends)
-        totals = np.zeros(end)
-        distinct = _add_up(roots, root_ends, weights, totals)
-        roots = np.sort(roots[:distinct])
-        tape = Tape(program, roots, totals[roots], memory.size, end, index_size, op_count)
-        return Stretch(rows, tape, leaves, None)
+        tape = Tape(
+            program, roots[: root_ends[-1]], np.zeros(0), memory.size, end, index_size, op_count
+        )
+        return Stretch(rows, tape, leaves, root_ends)
 
     def _too_large(self, culprits: Ints, needed: int | None) -> TooLargeError:
         numbers = itertools.takewhile(lambda number: number >= 0, culprits)
-        variables = [self._memory.variables[number] for number in numbers]
+        variables = [self.memory.variables[number] for number in numbers]
         size = f"{needed / 2**30:,.1f} GB" if needed else "more than memory can hold"
         return self.refusal(size, variables)
 
     def refusal(self, cost: str, variables: Sequence[Variable] = ()) -> TooLargeError:
-        names = dict.fromkeys(variable.node for variable in variables or self._memory.widest)
-        graph, cells = self._graph, max(self._memory.cells_per_row, 2.0**20)
+        names = dict.fromkeys(variable.node for variable in variables or self.memory.widest)
+        graph, cells = self._graph, max(self.memory.cells_per_row, _LEAST_REFUSED_CELLS)
         remedy = "Observe some of them, or give them fewer states or arcs."
         if not graph.network.is_dynamic:
             arcs = sum(len(graph.network[name].parents) + 1 for name in graph.nodes)
@@ -149,19 +167,3 @@ class Planning:
             "because some rows leave these nodes unobserved and they must be summed over together: "
             f"{listing(names, 12)}. {remedy}"
         )
-
-
-@kernel
-def _add_up(roots: Ints, root_ends: Ints, weights: Floats, totals: Floats) -> int:
-    """Total the rows' weights by root, and move the distinct roots to the front."""
-    distinct = at = 0
-    for row in range(len(weights)):
-        while at < root_ends[row]:
-            root = roots[at]
-            if weights[row] > 0:
-                if totals[root] == 0:
-                    roots[distinct] = root
-                    distinct += 1
-                totals[root] += weights[row]
-            at += 1
-    return distinct

@@ -48,7 +48,7 @@ def labelled(
     def rename(group: StateGroup, wanted: Ints, slack: float = _ROUNDING) -> None:
         nonlocal theta, row_counts
         if group.is_symmetric and not (began_as_given and group in guided):
-            sources = _allowed(model, iterate, theta, group, wanted, slack)
+            sources = _allowed(model, theta, group, wanted, slack)
             theta, row_counts = (
                 group.permuted(theta, sources),
                 group.permuted(row_counts, sources, True),
@@ -83,7 +83,7 @@ def is_asymmetric(model: Model, group: StateGroup) -> bool:
     if any(block.stated for block in group.blocks if not block.family.rows_are_settings):
         return True
     stated = [block for block in group.blocks if block.stated]
-    vectors = (*model.space.bounds, model.space.pseudo_counts) if stated else ()
+    vectors = (model.space.lower, model.space.upper, model.space.priors) if stated else ()
     return any("confidence" in block.stated for block in stated) or any(
         (table != table[0]).any()
         for vector in vectors
@@ -91,9 +91,7 @@ def is_asymmetric(model: Model, group: StateGroup) -> bool:
     )
 
 
-def _allowed(
-    model: Model, iterate: Iterate, theta: Floats, group: StateGroup, wanted: Ints, slack: float
-) -> Ints:
+def _allowed(model: Model, theta: Floats, group: StateGroup, wanted: Ints, slack: float) -> Ints:
     """The renaming nearest to the one wanted that breaks no bound and loses no prior."""
     unchanged = np.arange(len(wanted))
     if np.array_equal(wanted, unchanged) or not is_asymmetric(model, group):
@@ -102,12 +100,9 @@ def _allowed(
 
     def worth(values: Floats) -> float:
         room = 1e-12 * space.scale
-        if (values < space.bounds[0] - room).any() or (values > space.bounds[1] + room).any():
+        if (values < space.lower - room).any() or (values > space.upper + room).any():
             return -np.inf
-        return space.log_prior(values) + sum(
-            estimator.update(model.layout.table(values, key), iterate.statistics[key]).log_prior
-            for key, estimator in space.estimators.items()
-        )
+        return space.log_prior(values)
 
     orders = (
         itertools.permutations(unchanged) if len(wanted) <= _MOST_LISTED_STATES else [unchanged]

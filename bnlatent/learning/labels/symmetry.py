@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnlatent.network.network import Network
+from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block
 from bnlatent.parameters.layout import Layout
 from bnlatent.support.arrays import Floats, Ints
@@ -37,9 +37,7 @@ class StateGroup:
     def is_symmetric(self) -> bool:
         """False where a family gives the first state a meaning of its own."""
         same = np.arange(len(self.states))
-        return not any(
-            b.family.holds_probabilities and not b.family.rows_are_settings for b in self.own
-        ) and all(
+        return not any(block.family.ranks_own_states for block in self.own) and all(
             block.family.renamed(np.zeros(block.dimensions), block.shape, axis, same) is not None
             for block, axis in self.regressions
         )
@@ -73,7 +71,8 @@ class StateGroup:
     def permuted(self, theta: Floats, sources: Ints, are_counts: bool = False) -> Floats:
         """Theta, or a step's reach, in which state i is what state sources[i] was."""
         theta = theta.copy()
-        for table in self.tables(theta):
+        for child in self.children:
+            table = self.by_state(theta, *child)
             table[:] = table[sources]
         for block, axis in () if are_counts else self.regressions:
             table = self.layout.table(theta, block.id)
@@ -81,11 +80,7 @@ class StateGroup:
             table[:] = table if renamed is None else renamed
         for block in () if are_counts else self.own:
             table = self.layout.table(theta, block.id)
-            table[:] = (
-                table
-                if block.family.holds_probabilities
-                else block.family.checked(table, block.shape)
-            )
+            table[:] = block.family.with_own_states(table, sources)
         return theta
 
     def replaced(self, theta: Floats, other: Floats) -> Floats:
@@ -96,7 +91,7 @@ class StateGroup:
         return theta
 
 
-def state_groups(network: Network, layout: Layout, nodes: Sequence[str]) -> list[StateGroup]:
+def state_groups(network: BayesNet, layout: Layout, nodes: Sequence[str]) -> list[StateGroup]:
     """The groups that consist of these nodes alone, children before parents."""
     alike = {name: names[0] for names in network.alike for name in names}
     own: dict[str, list[Block]] = {}

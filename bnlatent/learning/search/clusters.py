@@ -12,7 +12,7 @@ import numpy as np
 from bnlatent.factors.components import Component, components
 from bnlatent.families.categorical import draw_states
 from bnlatent.learning.model import Model
-from bnlatent.queries.scoring import posteriors
+from bnlatent.queries.posteriors import posteriors
 from bnlatent.support.arrays import Floats
 
 
@@ -37,11 +37,11 @@ def cluster_models(
     borders = [[n for n in each.involved(network) if n not in each.nodes] for each in clusters]
     blanks = {n: ~rows.seen(n) for names in borders for n in names if not rows.always_seen(n)}
     drawn = {}
-    for name, chances in posteriors(network, rows, blanks, None, model.nodes).items():
+    for name, chances in posteriors(network, rows, blanks, None, nodes=model.nodes).items():
         drawn[name] = rows.codes[name].copy()
         drawn[name][blanks[name]] = draw_states(chances, np.arange(len(chances)), rng)
     models = []
     for cluster, border in zip(clusters, borders, strict=True):
         own = replace(rows, codes={**rows.codes, **{n: drawn[n] for n in border if n in drawn}})
-        models.append(model.like(cluster.rows(network, own)[0], cluster.nodes))
+        models.append(Model.of(model.network, own, cluster, model.prior))
     return models

@@ -2,7 +2,7 @@
 
 A *try* is a race of random starts, whose winner is then improved by moves until they stop paying.
 Tries are independent, so the number that agree says how far the best can be trusted. Effort is
-counted in the engine's estimate of seconds, never by the clock, so that a seed fixes the result.
+counted in work, as `policy` says.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,7 +13,8 @@ import numpy as np
 from bnlatent.learning.labels.symmetry import state_groups
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
-from bnlatent.learning.run import FitOptions, Run
+from bnlatent.learning.options import FitOptions
+from bnlatent.learning.run import Run
 from bnlatent.learning.search.moves import moves_for
 from bnlatent.support.arrays import Floats
 from bnlatent.support.machine import in_parallel
@@ -22,14 +23,17 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 AGREEING_TRIES = 2
+"""The fewest that can bear each other out."""
 
-_RACERS = 3
-_FIRST_LAP, _LAST_LAP = 12, 50
-_SLACK = 0.2
-_CLEAR_GAIN = 1.0
-_SAME_VALUE = 0.1
-_MOST_TRIES = 30
-THREADED_SECONDS = 150e-6  # below this, threads mostly wait for the interpreter
+_RACERS = 3  # more starts in a race find less than more tries do
+_FIRST_LAP = 12  # iterations, after which a hopeless start shows
+_LAST_LAP = 50  # and after which most runs have settled
+_POLISHING_LAP = 200  # to tell close optima apart
+_SLACK = 0.2  # log units still to gain, at which runs can be ranked
+_CLEAR_GAIN = 1.0  # log units: a move that gains less has found the same optimum
+_SAME_VALUE = 0.1  # log units, which no criterion would notice
+_POLISHED = _SAME_VALUE / 100
+_MOST_TRIES = 30  # an optimum that so many miss will not be found by more
 
 
 class Found(NamedTuple):
@@ -49,8 +53,7 @@ class Explorer:
         self._options, self._monitor = options, monitor
         self.groups = state_groups(model.network, model.layout, model.mostly_hidden)
         self.histories: list[list[float]] = []
-        # Weights that add up to little, such as shares, shrink every difference with them.
-        self.unit = min(1.0, model.weight / 100)
+        self.unit = model.unit
 
     @property
     def is_stopped(self) -> bool:
@@ -66,11 +69,11 @@ class Explorer:
         return run
 
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        is_heavy = self.model.step_seconds > THREADED_SECONDS
+        is_heavy = self.model.is_worth_threads
         return in_parallel(work, items) if is_heavy else [work(item) for item in items]
 
     def spent(self) -> float:
-        return sum(map(len, self.histories)) * self.model.step_seconds
+        return sum(map(len, self.histories)) * self.model.work
 
     def settled(self, run: Run) -> Run:
         return run.advance(_LAST_LAP, _SLACK * self.unit)
@@ -82,15 +85,15 @@ class Explorer:
         return Found(best, len(runs), hits, self.histories)
 
     def explore(self, start: Floats | None, least: float, most: float) -> Found:
-        """Make tries until enough agree, spending between `least` and `most` seconds."""
+        """Make tries until enough agree, spending between `least` and `most` work."""
         tries = [] if start is None else [self._improved(self.settled(self.run(start)), most / 2)]
         while not (tries and self.is_stopped):
             winner = self._race([self.model.space.start(self.rng) for _ in range(_RACERS)])
             tries.append(self._improved(winner, most))
             # Where there is time, tell close optima apart; and let a collapse show itself.
-            if self.spent() < least or (least and self.model.space.estimators):
+            if self.spent() < least or (least and self.model.space.without_pseudo_counts):
                 for run in tries[-2:]:
-                    run.advance(4 * _LAST_LAP, _SAME_VALUE * self.unit / 100)
+                    run.advance(_POLISHING_LAP, _POLISHED * self.unit)
             best, _, hits, _ = self.best_of(tries)
             agreed = hits >= AGREEING_TRIES and self.spent() >= least and not best.iterate.collapsed
             if agreed or self.spent() >= most or len(tries) == _MOST_TRIES:

@@ -11,7 +11,10 @@ from bnlatent.support.arrays import Floats
 
 Move = Callable[[Model, Iterate, StateGroup, np.random.Generator], Floats]
 
-_SOFTENING = 0.03
+_SOFTENING = 0.03  # enough to free cells near zero, and little enough to keep the optimum's shape
+_SHAKE = 0.4  # of the way to a fresh start: much less falls back, and much more is a redraw
+_EMPTY_SIZE = 1e-9  # so that an empty state can be drawn
+_BY_OTHER_PARENT = 0.7  # how often a swap is within one setting of another parent
 
 
 def moves_for(model: Model, group: StateGroup) -> list[Move]:
@@ -32,7 +35,7 @@ def redraw(model: Model, iterate: Iterate, group: StateGroup, rng: np.random.Gen
 def shake(model: Model, iterate: Iterate, group: StateGroup, rng: np.random.Generator) -> Floats:
     """Move them part of the way to a fresh start."""
     return model.space.projected(
-        iterate.theta + 0.4 * (redraw(model, iterate, group, rng) - iterate.theta)
+        iterate.theta + _SHAKE * (redraw(model, iterate, group, rng) - iterate.theta)
     )
 
 
@@ -40,11 +43,8 @@ def split_and_merge(
     model: Model, iterate: Iterate, group: StateGroup, rng: np.random.Generator
 ) -> Floats:
     """Merge one state into its nearest, and reuse it for half of another."""
-    theta, sizes, fresh = (
-        iterate.theta.copy(),
-        group.sizes(iterate.row_counts) + 1e-9,
-        model.space.start(rng),
-    )
+    theta = iterate.theta.copy()
+    sizes = group.sizes(iterate.row_counts) + _EMPTY_SIZE
     freed = rng.choice(len(sizes), p=sizes**-0.5 / (sizes**-0.5).sum())
     others = np.delete(np.arange(len(sizes)), freed)
     split = rng.choice(others, p=sizes[others] / sizes[others].sum())
@@ -56,14 +56,10 @@ def split_and_merge(
         table = group.by_state(theta, block, axis)
         table[kept] += share * (table[freed] - table[kept])
         table[freed] = table[split]
-        if not block.family.holds_probabilities:
-            table[freed] += 0.15 * (group.by_state(fresh, block, axis)[freed] - table[freed])
-    for block in (block for block in group.own if block.family.holds_probabilities):
+    for block in group.own:
         table = model.layout.table(theta, block.id)
-        table[:, kept] += table[:, freed]
-        table[:, freed] = table[:, split] = table[:, split] / 2
-    noisy = (theta + 0.01) * rng.gamma(4.0, 0.25, len(theta))
-    noisy = np.where(model.space.is_probability, noisy, theta)
+        table[:] = block.family.with_state_reused(table, int(freed), int(kept), int(split))
+    noisy = model.space.jittered(theta, rng)
     for table, source in zip(group.tables(theta), group.tables(noisy), strict=True):
         table[[freed, split]] = source[[freed, split]]
     return _softened(model, model.space.projected(theta), group)
@@ -79,7 +75,7 @@ def swap_in_part(
     table = group.by_state(theta, block, axis)
     sizes = block.shape.parent_sizes
     where = np.ones(sizes[:axis] + sizes[axis + 1 :], bool)
-    if where.ndim and (len(group.children) == 1 or rng.random() < 0.7):
+    if where.ndim and (len(group.children) == 1 or rng.random() < _BY_OTHER_PARENT):
         other = rng.integers(where.ndim)
         where &= np.indices(where.shape)[other] == rng.integers(where.shape[other])
     where = where.reshape(table.shape[1:3])

@@ -7,26 +7,24 @@ from bnlatent.learning.labels import votes
 from bnlatent.learning.labels.symmetry import state_groups
 from bnlatent.learning.model import Model
 from bnlatent.learning.monitor import Monitor
-from bnlatent.learning.run import FitOptions, Run
+from bnlatent.learning.options import FitOptions
+from bnlatent.learning.run import Run
 from bnlatent.learning.search import clusters
-from bnlatent.learning.search.explorer import AGREEING_TRIES, THREADED_SECONDS, Explorer, Found
+from bnlatent.learning.search.explorer import AGREEING_TRIES, Explorer, Found
+from bnlatent.learning.search.policy import CLUSTER_ROUND, ROUND_ITERATIONS, THOROUGH, SearchPolicy
 from bnlatent.support.arrays import Floats
 from bnlatent.support.machine import in_parallel
 
-_LEAST_SECONDS, _FREE_SECONDS = 0.08, 1.0
-_LONG_SECONDS = 30.0
-_MOST_STEPS = 1500
-_ROUND_STEPS = 450
-_VAST_SECONDS = 0.2
-_CUT_SECONDS = 80e-6
-_MOST_ROUNDS = 4
-_LAP = 30
-_SOFTENING = 1e-3
+_CUT_WORK = 115_000  # of an iteration; a cheaper component is searched whole
+_ROUNDS, _CHEAP_ROUNDS = 2, 4  # the first fills blanks from a poor fit, so one more must follow
+_LAP = 30  # iterations, to bring a whole component near the optimum that it was put beside
+_SOFTENING = 1e-3  # a cluster's zero may not hold for the true blanks
 
 
 def search(
     model: Model,
     options: FitOptions,
+    policy: SearchPolicy,
     rng: np.random.Generator,
     monitor: Monitor,
     resumed: Floats | None,
@@ -37,9 +35,8 @@ def search(
     is_given = model.has_tables or resumed is not None
     if options.starts or not explorer.groups:
         # Without hidden nodes one run is enough, unless zeros in the given tables hold it back.
-        count = options.starts or 1 + (
-            not first[model.space.is_probability & model.space.free].all()
-        )
+        has_zeros = not first[model.space.sticks_at_zero & model.space.free].all()
+        count = options.starts or (2 if has_zeros else 1)
         starts = [first, *(model.space.start(rng) for _ in range(count - 1))]
         return explorer.best_of(explorer.each(lambda theta: explorer.run(theta).advance(), starts))
     groups = explorer.groups
@@ -50,9 +47,7 @@ def search(
             votes.keeps_names(group, run.iterate) for group in groups
         ):
             return explorer.best_of([run])
-    parts = (
-        clusters.cut(model) if model.step_seconds > _CUT_SECONDS and not model.approximation else []
-    )
+    parts = clusters.cut(model) if model.work > _CUT_WORK and model.is_exact else []
     if parts and len(parts[0].nodes) < len(model.nodes):
         run = explorer.run(first)
         if run.objective == -np.inf:
@@ -61,13 +56,10 @@ def search(
             explorer, explorer.settled(run) if is_given else run.advance(_LAP), parts
         )
     else:
-        least, most = _LEAST_SECONDS, _allowance(model, _MOST_STEPS, _FREE_SECONDS)
-        # Moves could visit only a few of a vast model's hidden nodes, so they are not worth long.
-        is_vast = model.approximation and model.step_seconds > _VAST_SECONDS
-        if is_vast or not options.thorough:
-            least, most = model.step_seconds, _allowance(model, _ROUND_STEPS, 0)
+        policy = policy.suited_to(model.work, model.is_exact)
         is_informed = is_given or any(map(votes.has_votes, explorer.groups))
-        found = explorer.explore(first if is_informed else None, least, most)
+        start = first if is_informed else None
+        found = explorer.explore(start, policy.least_work, policy.allowance(model.work))
     found.run.advance()
     return found._replace(histories=explorer.histories)
 
@@ -83,22 +75,15 @@ def first_start(
     return space.with_given(first) if resumed is None else space.projected(resumed)
 
 
-def _allowance(model: Model, steps: int, least: float) -> float:
-    """The seconds that some steps take; more for a small model, and fewer for a very large one."""
-    seconds = steps * model.step_seconds
-    return max(least, min(seconds, max(_LONG_SECONDS, seconds / 10)))
-
-
 def _by_clusters(explorer: Explorer, best: Run, parts: list[Component]) -> Found:
     """Search each cluster, and keep what they find together if the whole component bears it out.
 
-    The first round has to fill blanks from a poor fit, so a second one follows. Where they are
-    cheap, later ones go to the clusters whose tries still disagree.
+    Where rounds are cheap, later ones go to the clusters whose tries still disagree.
     """
     model = explorer.model
     results: dict[str, Found] = {}
-    is_cheap = _MOST_ROUNDS * _ROUND_STEPS * model.step_seconds < _FREE_SECONDS
-    for number in range(_MOST_ROUNDS if is_cheap else 2):
+    is_cheap = _CHEAP_ROUNDS * ROUND_ITERATIONS * model.work < THOROUGH.free_work
+    for number in range(_CHEAP_ROUNDS if is_cheap else _ROUNDS):
         if not parts or explorer.is_stopped or best.objective == -np.inf:
             break
         theta, found = _round(explorer, best.iterate.theta, parts)
@@ -114,15 +99,16 @@ def _by_clusters(explorer: Explorer, best: Run, parts: list[Component]) -> Found
 def _round(explorer: Explorer, theta: Floats, parts: list[Component]) -> tuple[Floats, list[Found]]:
     model, theta = explorer.model, theta.copy()
     models = clusters.cluster_models(model, theta, parts, explorer.rng)
-    needs = np.array([each.step_seconds * len(each.mostly_hidden) for each in models])
-    budgets = _allowance(model, _ROUND_STEPS, _FREE_SECONDS / 4) * needs / needs.sum()
+    needs = np.array([each.work * len(each.mostly_hidden) for each in models])
+    budgets = CLUSTER_ROUND.allowance(model.work) * needs / needs.sum()
 
     def explore(task: tuple[Explorer, float]) -> Found:
-        cells = model.layout.positions(task[0].model.layout)
-        found = task[0].explore(theta[cells], 0, task[1])
+        own, budget = task
+        cells = model.layout.positions(own.model.layout.spans)
+        found = own.explore(theta[cells], CLUSTER_ROUND.least_work, budget)
         theta[cells] = found.run.iterate.theta
         return found
 
     tasks = list(zip(map(explorer.of, models), budgets, strict=True))
-    is_heavy = sorted(each.step_seconds for each in models)[-2:][0] > THREADED_SECONDS
+    is_heavy = sum(each.is_worth_threads for each in models) > 1
     return theta, in_parallel(explore, tasks) if is_heavy else list(map(explore, tasks))

@@ -9,9 +9,11 @@ from matplotlib.axes import Axes
 
 from bnlatent.data.coding import code
 from bnlatent.data.description import described, takes_data
+from bnlatent.engine.exact.inference import ExactInference
+from bnlatent.factors.questions import Subject
 from bnlatent.learning.model import Model
-from bnlatent.learning.result import Fit, require_fit
-from bnlatent.network.network import Network
+from bnlatent.learning.result import AnyFit, require_fit
+from bnlatent.network.network import AnyNetwork, require_network
 from bnlatent.parameters.layout import find_cell
 from bnlatent.queries import explaining
 from bnlatent.reporting.plots.canvas import GREY, axes, legend, look, plain
@@ -21,9 +23,26 @@ _MOST_RUNS = 300
 _CLOSE = 1e-3
 
 
-def convergence(fit: Fit, ax: Axes | None = None) -> Axes:
-    """How far below the best value each run of the search was, iteration by iteration."""
-    require_fit(fit)
+def convergence(fit: AnyFit, ax: Axes | None = None) -> Axes:
+    """Show how far below the best value each run of the search was, iteration by iteration.
+
+    Parameters
+    ----------
+    fit : Fit
+        From `bl.fit`.
+    ax : Axes, optional
+        To draw on. Without it, a new figure is made.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> fit = bl.fit(bl.example("heart-hidden"), bl.sample(bl.example("heart-truth"), 1000))
+    >>> ax = bl.plot.convergence(fit)
+    """
+    fit = require_fit(fit)
     ax, best = axes(ax), fit.history[-1]
 
     def draw(history: Any, **style: Any) -> Any:
@@ -41,7 +60,7 @@ def convergence(fit: Fit, ax: Axes | None = None) -> Axes:
 
 @takes_data
 def surface(
-    network: Network,
+    network: AnyNetwork,
     data: pd.DataFrame,
     x: Sequence[Any],
     y: Sequence[Any],
@@ -52,14 +71,36 @@ def surface(
     iterations: int = 30,
     **description: Any,
 ) -> Axes:
-    """The contours of `bl.surface`, and the path of textbook EM from the network's tables.
+    """Draw the contours of `bl.surface`, and the path of textbook EM from the network's tables.
 
     EM moves all free parameters, while the contours hold the others as the network has them.
+
+    Parameters
+    ----------
+    network, data, x, y, x_values, y_values
+        As in `bl.surface`.
+    ax : Axes, optional
+        To draw on. Without it, a new figure is made.
+    iterations : int
+        Of the path.
+    **description
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> net = bl.example("heart-truth")
+    >>> x, y = ("smoking", "yes"), ("poor_diet", "yes")
+    >>> ax = bl.plot.surface(net, bl.sample(net, 200), x, y, [0.2, 0.4], [0.3, 0.5])
     """
+    network = require_network(network)
     require_whole("iterations", iterations, 0)
     heights = explaining.surface(network, data, x, y, x_values, y_values, **description)
     coded = code(network, data, described(**description))
-    model = Model(coded.network, coded.rows.merged()[0], network.modelled, prune=False)
+    subject = Subject(coded.network, coded.rows.merged()[0], network.modelled)
+    model = Model.exact(coded.network, ExactInference(subject, prune=False))
     path = [model.space.given()]
     for _ in range(iterations):
         path.append(model.iterate_at(path[-1]).following)

@@ -11,7 +11,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.path import Path
 
-from bnlatent.network.network import Network, require_network
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.reporting.plots.canvas import GREY, axes, plain
 from bnlatent.support.errors import BnlatentError
 
@@ -39,9 +39,25 @@ class _Box(NamedTuple):
         return max(map(len, lines)) * _LETTER + 0.2, len(lines) * _LINE + 0.12
 
 
-def graph(network: Network, ax: Axes | None = None) -> Axes:
-    """Hidden nodes are dashed and inputs grey. Many nodes that are alike share one box."""
-    require_network(network)
+def graph(network: AnyNetwork, ax: Axes | None = None) -> Axes:
+    """Draw a network. Hidden nodes are dashed and inputs grey.
+
+    Parameters
+    ----------
+    network : Network
+        Many nodes that are alike share one box.
+    ax : Axes, optional
+        To draw on. Without it, a new figure is made.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plot.graph(bl.example("heart-hidden"))
+    """
+    network = require_network(network)
     boxes, arcs = _boxes(network)
     if len(boxes) > MOST_BOXES or len(arcs) > _MOST_ARCS:
         raise BnlatentError(
@@ -93,7 +109,7 @@ def graph(network: Network, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _boxes(network: Network) -> tuple[dict[Hashable, _Box], list[tuple[str, str]]]:
+def _boxes(network: BayesNet) -> tuple[dict[Hashable, _Box], list[tuple[str, str]]]:
     alike: dict[tuple[Any, ...], list[str]] = {}
     for node in network.declared():
         kind = "hidden" if node.hidden else "input" if node.input else "observed"

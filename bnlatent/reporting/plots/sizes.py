@@ -14,7 +14,7 @@ from bnlatent.assessment.comparison import by_name
 from bnlatent.assessment.held_out import held_out_by_size
 from bnlatent.data.description import described, takes_data
 from bnlatent.network.counting import cost_of_another, count
-from bnlatent.network.network import Network
+from bnlatent.network.network import AnyNetwork
 from bnlatent.reporting.plots.canvas import axes, legend, look, plain
 from bnlatent.support import limits
 from bnlatent.support.errors import BnlatentError, listing, require_whole
@@ -29,12 +29,32 @@ def _lines(ax: Axes, table: pd.DataFrame) -> None:
 
 
 def growth(
-    networks: Sequence[Network] | Mapping[str, Network],
+    networks: Sequence[AnyNetwork] | Mapping[str, AnyNetwork],
     node: str,
     more: int = 10,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each network's parameters as it gains up to `more` nodes like this one."""
+    """Show each network's parameters as it gains more nodes like one that it has.
+
+    Parameters
+    ----------
+    networks : list or dict of Network
+        A line for each.
+    node : str
+        The node that is copied, with its parents and children.
+    more : int
+        The most copies.
+    ax : Axes, optional
+        To draw on. Without it, a new figure is made.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plot.growth([bl.example("heart-direct"), bl.example("heart-hidden")], "chest_pain")
+    """
     require_whole("more", more, 0)
     if more > _MOST_FURTHER_NODES:
         raise BnlatentError(f"more must be at most {_MOST_FURTHER_NODES:,}, not {more:,}.")
@@ -49,7 +69,7 @@ def growth(
 
 @takes_data
 def learning_curve(
-    networks: Sequence[Network] | Mapping[str, Network],
+    networks: Sequence[AnyNetwork] | Mapping[str, AnyNetwork],
     data: pd.DataFrame,
     sizes: Iterable[int] | None = None,
     ax: Axes | None = None,
@@ -58,7 +78,33 @@ def learning_curve(
     seed: int = 0,
     **description: Any,
 ) -> Axes:
-    """The log-likelihood of a held-out third of the data, under fits to samples of the rest."""
+    """Show the log-likelihood of a held-out third of the data, under fits to samples of the rest.
+
+    Parameters
+    ----------
+    networks : list or dict of Network
+        A line for each.
+    data : DataFrame
+        From pandas or Polars; or an Arrow table.
+    sizes : list of int, optional
+        Of the samples. By default six, from 30 cases to all.
+    ax : Axes, optional
+        To draw on. Without it, a new figure is made.
+    repeats : int
+        The samples of each size.
+    seed : int
+        The same seed gives the same draws.
+    **description
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> data = bl.sample(bl.example("heart-truth"), 300)
+    >>> ax = bl.plot.learning_curve([bl.example("heart-direct")], data, [50, 200], repeats=2)
+    """
     if sizes is not None:
         sizes = list(sizes) if isinstance(sizes, Iterable) else [sizes]
         if not all(isinstance(size, Real) and math.isfinite(size) for size in sizes):
@@ -75,7 +121,25 @@ def learning_curve(
 
 
 def selection(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The criteria in a table from `select`. Lower is better."""
+    """Show the criteria for each number of states. Lower is better.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `bl.select`.
+    ax : Axes, optional
+        To draw on. Without it, a new figure is made.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> data = bl.sample(bl.example("heart-truth"), 500)
+    >>> table = bl.select(bl.example("heart-hidden"), data, "condition", [1, 2], folds=0)
+    >>> ax = bl.plot.selection(table)
+    """
     if not isinstance(table, pd.DataFrame) or not set(_CRITERIA) <= set(table.columns):
         raise BnlatentError(f"Expected a table from bl.select, with {listing(_CRITERIA)}.")
     shown = table[list(_CRITERIA)].rename(columns=_CRITERIA)

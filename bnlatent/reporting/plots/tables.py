@@ -8,20 +8,23 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bnlatent.assessment import estimates
 from bnlatent.data.coding import code
 from bnlatent.data.description import described, takes_data
 from bnlatent.data.rows import Rows
 from bnlatent.factors.components import separate_components
+from bnlatent.families import Domain
 from bnlatent.families.likelihood import Observations
 from bnlatent.formats.ranges import spelled_out
 from bnlatent.learning.model import Model
-from bnlatent.learning.result import Fit
-from bnlatent.network.network import Network, require_network
+from bnlatent.learning.result import AnyFit, FitResult
+from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.network.node import Block
 from bnlatent.network.values import Place, is_list
 from bnlatent.reporting.plots.canvas import axes, legend, look, plain
 from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, listing, require_whole
+from bnlatent.support.handles import opened
 
 _MOST_LINES = 200
 _MOST_CURVES = 12
@@ -29,22 +32,38 @@ _MOST_IMAGES = 100
 _LONGEST_LABEL = 44
 
 
-def _network(source: Fit | Network) -> Network:
-    network = source.network if isinstance(source, Fit) else source
-    require_network(network)
-    return network
+def _network(given: AnyFit | AnyNetwork) -> BayesNet:
+    source: Any = opened(given)
+    return source.network if isinstance(source, FitResult) else require_network(source)
 
 
 def profiles(
-    fit: Fit | Network,
+    fit: AnyFit | AnyNetwork,
     node: str | None = None,
     ax: Axes | None = None,
     *,
     intervals: pd.DataFrame | None = None,
 ) -> Axes:
-    """Each child's probabilities, or else its means, in each state of a hidden node.
+    """Show each child's probabilities, or else its means, in each state of a hidden node.
 
-    The bars are a fit's 95% intervals, or others from `intervals` of a fit or a bootstrap.
+    Parameters
+    ----------
+    fit : Fit or Network
+        A network must have tables.
+    node : str, optional
+        Needed where several nodes are hidden.
+    ax : Axes, optional
+        To draw on. Without it, a new figure is made.
+    intervals : DataFrame, optional
+        From `intervals` of a fit or a bootstrap, for the bars. By default, a fit's own at 95%.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = bl.plot.profiles(bl.example("heart-truth"))
     """
     network = _network(fit)
     if node is None and len(network.hidden) != 1:
@@ -57,15 +76,18 @@ def profiles(
         raise BnlatentError(f"{node!r} has no children to show. Name a node that has some.")
     if not blocks:
         raise BnlatentError(f"{node!r} has no child but noisy or logit ones. See their tables.")
-    blocks = [b for b in blocks if b.family.holds_probabilities] or blocks
+    blocks = [b for b in blocks if b.holds_chances] or blocks
     lines = [line for block in blocks for line in _profile_lines(network, block, node)]
     if not 0 < len(lines) <= _MOST_LINES:
         raise BnlatentError(
             f"Profiles show 1 to {_MOST_LINES} cells of children's tables for each state, and "
             f"{node!r} has {len(lines):,}. For a range of nodes, see plot.images."
         )
-    if intervals is None and isinstance(fit, Fit) and fit.has_standard_errors:
-        intervals = pd.concat([fit.intervals(name) for name in {b.owner: None for b in blocks}])
+    result: object = opened(fit)
+    if intervals is None and isinstance(result, FitResult) and result.has_standard_errors:
+        intervals = pd.concat(
+            [estimates.intervals(result, name) for name in {b.owner: None for b in blocks}]
+        )
     states = network.states(node)
     ax, handles = axes(ax, 7.5, 1.0 + len(lines) * (0.2 + 0.035 * min(len(states), 8))), []
     for number in range(len(states)):
@@ -79,7 +101,7 @@ def profiles(
         ax.axhspan(at - 0.5, at + 0.5, color="#f3f4f6", zorder=0, linewidth=0)
     ax.set_yticks(range(len(lines)), [plain(label, 44) for label, _ in lines], fontsize=8)
     ax.set_ylim(len(lines) - 0.5, -0.5)
-    are_chances = blocks[0].family.holds_probabilities
+    are_chances = blocks[0].holds_chances
     ax.set(
         xlabel="probability" if are_chances else "mean", xlim=(-0.02, 1.02) if are_chances else None
     )
@@ -95,13 +117,13 @@ def _require_intervals(table: object) -> None:
     raise BnlatentError("intervals must be the table from `intervals()` of a fit or a bootstrap.")
 
 
-def _profile_lines(network: Network, block: Block, node: str) -> list[tuple[str, list[Any]]]:
+def _profile_lines(network: BayesNet, block: Block, node: str) -> list[tuple[str, list[Any]]]:
     """Each line's label, and for each state of the node its cell's key and value."""
     user = next(name for name in block.members if node in network[name].parents)
     axis, table = network[user].parents.index(node), network.values(*block.id)
     rows = np.moveaxis(np.arange(len(table)).reshape(block.shape.parent_sizes), axis, -1)
     names, columns = block.row_names(), list(enumerate(block.family.columns(block.shape)))
-    if not block.family.holds_probabilities:
+    if not block.holds_chances:
         columns = columns[: len(network[user].columns)]
     elif len(columns) == 2:
         columns = columns[1:]
@@ -117,19 +139,41 @@ def _profile_lines(network: Network, block: Block, node: str) -> list[tuple[str,
 
 @takes_data
 def mixture(
-    fit: Fit | Network,
+    fit: AnyFit | AnyNetwork,
     data: pd.DataFrame,
     column: str | None = None,
     ax: Axes | None = None,
     **description: Any,
 ) -> Axes:
-    """A numeric column's histogram, under its fitted components and their sum."""
+    """Draw a numeric column's histogram, under its fitted components and their sum.
+
+    Parameters
+    ----------
+    fit : Fit or Network
+        A network must have tables.
+    data : DataFrame
+        From pandas or Polars; or an Arrow table.
+    column : str, optional
+        Needed where there are several.
+    ax : Axes, optional
+        To draw on. Without it, a new figure is made.
+    **description
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> net = bl.example("gaussian-mixture")
+    >>> ax = bl.plot.mixture(net, bl.sample(net, 500))
+    """
     coded = code(_network(fit), data, described(**description))
     return mixture_of(coded.network, coded.rows, column, ax)
 
 
-def mixture_of(network: Network, rows: Rows, column: str | None, ax: Axes | None = None) -> Axes:
-    owners = {c: n for n in network.declared() if n.family.is_numeric for c in n.columns}
+def mixture_of(network: BayesNet, rows: Rows, column: str | None, ax: Axes | None = None) -> Axes:
+    owners = {c: n for n in network.declared() if n.is_numeric_leaf for c in n.columns}
     if column is None:
         column = next(iter(owners), "")
     if not isinstance(column, str) or column not in owners:
@@ -143,7 +187,7 @@ def mixture_of(network: Network, rows: Rows, column: str | None, ax: Axes | None
         raise BnlatentError(f"Column {column!r} has no values, or no one number of trials.")
     low, high, bins = values.min(), values.max(), int(np.clip(2 * len(values) ** (1 / 3), 12, 80))
     edges, grid = np.linspace(low, high + (low == high), bins + 1), np.linspace(low, high, 400)
-    if node.family.is_whole:
+    if node.domain is Domain.COUNTS:
         edges = np.arange(low - 0.5, high + 1 + (high - low) // 80, 1 + (high - low) // 80)
         grid = np.unique(grid.round())
     block, shares = network.block(node.name), _shares(network, rows, node.name)
@@ -172,9 +216,9 @@ def _row_label(block: Block, row: int) -> str:
     return described if len(described) <= _LONGEST_LABEL else ", ".join(block.row_labels(row))
 
 
-def _shares(network: Network, rows: Rows, name: str) -> Floats:
+def _shares(network: BayesNet, rows: Rows, name: str) -> Floats:
     """The part of the data behind each row of a node's table."""
-    network = Network(map(network.untied, network))
+    network = BayesNet(map(network.untied, network))
     component = next(each for each in separate_components(network, rows) if name in each.nodes)
     model = Model.of(network, rows, component)
     row_counts = model.iterate_at(model.space.given()).row_counts - model.space.prior_counts
@@ -200,12 +244,35 @@ def _image_shape(shape: Any, pixels: int) -> tuple[int, int]:
 
 
 def images(
-    fit: Fit | Network,
+    fit: AnyFit | AnyNetwork,
     nodes: str | Sequence[str],
     shape: tuple[int, int] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A range such as "pixel{0..783}" as one image for each row of its nodes' tables."""
+    """Show a range of nodes as one image for each row of their tables.
+
+    Parameters
+    ----------
+    fit : Fit or Network
+        A network must have tables.
+    nodes : str or list of str
+        A range such as "pixel{0..783}", or the names.
+    shape : (int, int), optional
+        The rows and columns of an image. By default it is square.
+    ax : Axes, optional
+        To draw on. Without it, a new figure is made.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> pixel = {"states": 2, "parents": ["digit"], "table": {0: [0.9, 0.1], 1: [0.2, 0.8]}}
+    >>> digit = {"states": 2, "hidden": True, "table": [0.5, 0.5]}
+    >>> net = bl.Network.from_dict({"nodes": {"digit": digit, "pixel{0..3}": pixel}})
+    >>> ax = bl.plot.images(net, "pixel{0..3}")
+    """
     network = _network(fit)
     given = Place(("nodes",)).names([nodes] if isinstance(nodes, str) else nodes)
     names = spelled_out(given, Place(()))
@@ -217,7 +284,7 @@ def images(
         )
     tables = np.array([network.values(name) for name in names])
     levels = np.linspace(0, 1, tables.shape[2])
-    shades = tables @ levels if blocks[0].family.holds_probabilities else tables[..., 0]
+    shades = tables @ levels if blocks[0].holds_chances else tables[..., 0]
     across = min(shades.shape[1], 5)
     down = math.ceil(shades.shape[1] / across)
     ax = axes(ax, 1.9 * across, down * (1.7 * height / width + 0.45))

@@ -1,0 +1,45 @@
+"""What the family kit leaves out: extreme dispersions, and an independent optimiser."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from cases import network
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+
+import bnlatent as bl
+
+
+def counts(**keys):
+    return network(y={"family": "negative-binomial", **keys})
+
+
+def scipy_logs(values, mean, dispersion):
+    return stats.nbinom.logpmf(values, 1 / dispersion, 1 / (1 + mean * dispersion))
+
+
+@pytest.mark.parametrize("dispersion", [0, 1e-5, 9e-4, 2e-3, 1, 300])
+def test_chances_at_any_dispersion(dispersion):
+    data = pd.DataFrame({"y": [0, 1, 7, 40, 900]})
+    ours = bl.log_likelihood(counts(table={"mean": 30, "dispersion": dispersion}), data)
+    theirs = scipy_logs(data.y, 30, dispersion) if dispersion else stats.poisson.logpmf(data.y, 30)
+    assert_allclose(ours, theirs, rtol=1e-7)
+
+
+@pytest.mark.parametrize(("mean", "dispersion"), [(0.3, 5), (4, 0.5), (60, 0.02), (50_000, 0.1)])
+def test_the_fit_reaches_scipys_optimum(mean, dispersion):
+    data = bl.sample(counts(table={"mean": mean, "dispersion": dispersion}), 2000)
+    best = optimize.minimize_scalar(
+        lambda log: -scipy_logs(data.y, data.y.mean(), np.exp(log)).sum(), bounds=(-9, 5)
+    )
+    fit = bl.fit(counts(), data)
+    assert fit.converged and fit.log_likelihood == pytest.approx(-best.fun, abs=1e-4)
+    assert_allclose(fit.network.table("y").iloc[0], [data.y.mean(), np.exp(best.x)], rtol=2e-3)
+
+
+@pytest.mark.parametrize("values", [[3, 4, 5, 4] * 50, [0] * 30])
+def test_counts_that_vary_too_little_give_the_poisson(values):
+    data = pd.DataFrame({"y": values})
+    fit = bl.fit(counts(), data)
+    expected = stats.poisson.logpmf(values, np.mean(values)).sum()
+    assert fit.converged and fit.log_likelihood == pytest.approx(expected, abs=1e-4)
