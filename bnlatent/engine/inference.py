@@ -77,6 +77,8 @@ class Inference:
 
 
 def added(parts: Sequence[Expectation]) -> Expectation:
+    if len(parts) == 1:
+        return parts[0]
     statistics: dict[BlockId, Floats] = {}
     for part in parts:
         statistics |= {key: each + statistics.get(key, 0) for key, each in part.statistics.items()}

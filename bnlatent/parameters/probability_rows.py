@@ -13,6 +13,7 @@ from bnlatent.families.estimator import LEAST_CASES, Estimator, Jacobian, Update
 from bnlatent.network.node import Block
 from bnlatent.parameters import simplex
 from bnlatent.support.arrays import Bools, Floats
+from bnlatent.support.compiled import kernel
 
 _START_SHAPE = 2.0  # of a Dirichlet: random enough to break symmetry, and seldom near a corner
 _LEAST_COUNT = 1e-9  # a smaller one could round its cell to zero, which the prior then forbids
@@ -61,7 +62,7 @@ class ProbabilityRows(Estimator):
         return other
 
     def _maximised(self, counts: Floats, table: Floats) -> Update:
-        following, totals = np.empty((2, len(table)))
+        following, totals = np.empty(len(table)), np.empty(len(table))
         simplex.maximise(counts, self._rows, self._bounds, table, following, totals)
         return Update(following, totals)
 
@@ -94,8 +95,9 @@ class ProbabilityRows(Estimator):
     def fisher_product(
         self, table: Floats, statistics: Floats, row_counts: Floats, move: Floats, undo: bool
     ) -> Floats:
-        information = 4 * row_counts + LEAST_CASES * row_counts.max() + np.finfo(float).tiny
-        return np.asarray(move / information if undo else move * information)
+        product = np.empty(len(move))
+        _times_information(row_counts, move, undo, product)
+        return product
 
     def drawn_prior(self, rng: np.random.Generator) -> Knowledge:
         """Each row gets at least one case in all, so that a state the data lacks stays possible."""
@@ -128,3 +130,14 @@ class ProbabilityRows(Estimator):
         directions, ones = np.arange(len(leaders)), np.ones(len(leaders))
         cells = np.append(leaders, payers[leaders])
         return Jacobian(leaders, cells, np.tile(directions, 2), np.append(ones, -ones))
+
+
+@kernel
+def _times_information(row_counts: Floats, move: Floats, undo: bool, product: Floats) -> None:
+    """Each case holds an information of 4 about a probability's square root."""
+    most = _FLOOR
+    for cell in range(len(move)):
+        most = max(most, row_counts[cell])
+    for cell in range(len(move)):
+        information = 4 * row_counts[cell] + LEAST_CASES * most
+        product[cell] = move[cell] / information if undo else move[cell] * information

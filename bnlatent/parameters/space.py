@@ -49,20 +49,22 @@ class Space:
             cells = layout.positions(self._pooled) if taken else slice(None)
             self._shares.insert(0, _Share(rows, cells, self._pooled))
             self.prior_counts[cells] = rows.prior_counts()
-        self._is_one_vector = not taken
+        self._only = None if taken else self._shares[0].estimator
+        """One that has all of theta. Handing parts over would slow a small model by a fifth."""
 
     def _joined(self, parts: Sequence[Floats]) -> Floats:
-        if self._is_one_vector:
+        if self._only:
             return parts[0]
         whole = np.empty(self.layout.size)
         for share, part in zip(self._shares, parts, strict=True):
-            whole[share.cells] = np.broadcast_to(part, share.estimator.scale.shape).ravel()
+            shape = share.estimator.scale.shape
+            whole[share.cells] = (part if part.shape == shape else np.full(shape, part)).ravel()
         return whole
 
     def _each(self, work: Callable[..., Floats], *vectors: Floats) -> Floats:
         """`work` takes an estimator and its part of each vector."""
-        if self._is_one_vector:
-            return work(self._shares[0].estimator, *vectors)
+        if self._only:
+            return work(self._only, *vectors)
         return self._joined([work(s.estimator, *map(s.of, vectors)) for s in self._shares])
 
     @cached_property
@@ -141,6 +143,8 @@ class Space:
 
     def valid(self, values: Floats) -> Floats | None:
         """The nearest theta to some values, or None if a table is no distribution."""
+        if self._only:
+            return self._only.project(values)
         tables = []
         for share in self._shares:
             table = share.estimator.project(share.of(values))
@@ -161,7 +165,7 @@ class Space:
 
     def statistics(self, counts: Floats, by_block: Mapping[BlockId, Floats]) -> Statistics:
         """Sort out what an E-step found. A pooled block's statistics are counts too."""
-        if self._is_one_vector and not by_block:
+        if self._only and not by_block:
             return [counts]
         counts = counts.copy()
         for key in by_block.keys() & self._pooled:
@@ -173,8 +177,8 @@ class Space:
 
     def update(self, theta: Floats, statistics: Statistics) -> Update:
         """The M-step."""
-        if self._is_one_vector:
-            return self._shares[0].estimator.update(theta, statistics[0])
+        if self._only:
+            return self._only.update(theta, statistics[0])
         pairs = zip(self._shares, statistics, strict=True)
         updates = [share.estimator.update(share.of(theta), own) for share, own in pairs]
         return Update(
@@ -184,6 +188,8 @@ class Space:
         )
 
     def log_prior(self, theta: Floats) -> float:
+        if self._only:
+            return self._only.log_prior(theta)
         return sum(share.estimator.log_prior(share.of(theta)) for share in self._shares)
 
     def gradient(self, theta: Floats, statistics: Statistics, with_prior: bool) -> Floats:
@@ -199,6 +205,8 @@ class Space:
         self, theta: Floats, statistics: Statistics, row_counts: Floats, move: Floats, undo: bool
     ) -> Floats:
         """A move in coordinates times the information in complete data; or divided by it."""
+        if self._only:
+            return self._only.fisher_product(theta, statistics[0], row_counts, move, undo)
         return self._joined(
             [
                 s.estimator.fisher_product(s.of(theta), own, s.of(row_counts), s.of(move), undo)
@@ -207,6 +215,8 @@ class Space:
         )
 
     def coordinates(self, theta: Floats, near: Floats | None = None) -> Floats:
+        if self._only:
+            return self._only.coordinates(theta, near)
         if near is None:
             return self._each(lambda estimator, table: estimator.coordinates(table, None), theta)
         return self._each(lambda estimator, *own: estimator.coordinates(*own), theta, near)
@@ -256,6 +266,7 @@ class Space:
         other._shares = [
             s._replace(estimator=e) for s, e in zip(self._shares, estimators, strict=True)
         ]
+        other._only = other._shares[0].estimator if self._only else None
         for name in ("lower", "upper", "free", "priors", "confidence", "longest_move"):
             other.__dict__.pop(name, None)
         return other

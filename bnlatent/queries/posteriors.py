@@ -68,9 +68,9 @@ def marginals(
         for name in names:
             marked, is_asked = wanted[name], np.zeros(places.max() + 1, bool)
             chosen = places if marked is None else places[marked]
-            is_asked[chosen] = True
+            is_asked[slice(None) if marked is None else chosen] = True
             probes.append(Probe(_scope(network, rows, name), is_asked))
-            answers.append((is_asked.cumsum() - 1)[chosen])
+            answers.append(chosen if marked is None else (is_asked.cumsum() - 1)[chosen])
         found = zip(inference.marginals(theta, probes, filtered), answers, strict=True)
         return [
             Marginal(chances.take(own, axis=0), None if apart is None else apart[own])
@@ -118,7 +118,7 @@ def _by_component(
         merged, places = component.rows(network, rows)
         theta = theta_of(network, component.nodes)
         inference = inference_for(Subject(network, merged, component.nodes), method, theta)
-        answers = ask(inference, theta, names, np.arange(len(merged))[places])
+        answers = ask(inference, theta, names, _spelled_out(places, len(merged)))
         return dict(zip(names, answers, strict=True))
 
     try:
@@ -126,6 +126,10 @@ def _by_component(
     except ImpossibleRowsError:
         raise impossible_row_error(network, rows, index, method) from None
     return {name: each for part in parts for name, each in part.items()}
+
+
+def _spelled_out(places: Ints | slice, count: int) -> Ints:
+    return np.arange(count)[places] if isinstance(places, slice) else places
 
 
 def _check_chains(name: str, disagreement: Floats, index: pd.Index) -> None:
