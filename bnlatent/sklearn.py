@@ -10,6 +10,7 @@ from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 import bnlatent as bl
+from bnlatent.api import class_labels
 from bnlatent.data.coding import marked
 from bnlatent.data.frames import as_frame
 from bnlatent.network.network import BayesNet, require_network
@@ -19,7 +20,6 @@ from bnlatent.support.errors import BnlatentError, listing, warn
 from bnlatent.support.files import PathLike
 
 _MOST_FRACTIONAL_CLASSES = 10  # a few doses or grades, as in any other column
-_TRUTH_OF_STATE = {"false": False, "0": False, "true": True, "1": True}
 """The names under which data's booleans are states."""
 
 
@@ -334,7 +334,7 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
         numbers in place of y.
         """
         states = network[self._target()].states
-        if not states or not _may_be_codes(labels, count=len(states)):
+        if not states or not class_labels.may_be_codes(labels, count=len(states)):
             return {}
         try:
             self._label_of_state(states, labels)
@@ -342,7 +342,7 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
             pass  # some number is no state's name
         else:
             return {}
-        in_order = _sorted_states(states)
+        in_order = class_labels.sorted_states(states)
         if in_order != list(states) or labels.nunique() < len(states):
             reading = listing(f"{code} is {state!r}" for code, state in enumerate(in_order))
             warn(
@@ -379,18 +379,18 @@ class LatentNetwork(BaseEstimator):  # type: ignore[misc]
         if labels is not None and states:
             seen = self._label_of_state(states, labels)
         if labels is None or not seen:
-            classes = _own_classes(states)
+            classes = class_labels.own_classes(states)
         elif self._state_of_code:
             classes = seen
         else:
-            classes = _with_unseen_classes(seen, states, labels)
+            classes = class_labels.with_unseen_classes(seen, states, labels)
         try:
             self._class_states = sorted(classes, key=classes.__getitem__)  # as scorers expect
         except TypeError:
             raise BnlatentError("y mixes text and numbers. Give its values one type.") from None
         self.classes_ = np.array([classes[state] for state in self._class_states])
         if labels is not None and seen:
-            self.classes_ = _in_dtype_of(labels, self.classes_)
+            self.classes_ = class_labels.in_dtype_of(labels, self.classes_)
 
 
 def _has_classes(network: BayesNet, node: str | None) -> bool:
@@ -441,64 +441,3 @@ def _weights(sample_weight: Any, rows: int) -> Floats | None:
     if not weights.any():
         raise BnlatentError("Every sample_weight is zero. Give some row a weight.")
     return weights
-
-
-def _may_be_codes(labels: "pd.Series[Any]", count: int) -> bool:
-    """Whether a `LabelEncoder` could have made them from so many classes."""
-    if not isinstance(labels.dtype, np.dtype) or labels.dtype.kind not in "iu":
-        return False
-    return bool(labels.between(0, count - 1).all())
-
-
-def _sorted_states(states: Sequence[str]) -> list[str]:
-    try:
-        return sorted(states, key=float)
-    except ValueError:
-        return sorted(states)
-
-
-def _own_classes(states: Sequence[str]) -> dict[str, Any]:
-    """Without a y, the classes are the states' names, or integers if those are 0, 1, ..."""
-    if list(states) == [str(number) for number in range(len(states))]:
-        return {state: int(state) for state in states}
-    return {state: state for state in states}
-
-
-def _with_unseen_classes(
-    seen: dict[str, Any], states: Sequence[str], labels: "pd.Series[Any]"
-) -> dict[str, Any]:
-    """A state that y lacks is a class too, if y's type can express it."""
-    classes = dict(seen)
-    example = next(iter(seen.values()))
-    for state in states:
-        if state not in seen:
-            label = _in_type_of(example, state)
-            if label is not None and label not in classes.values():
-                classes[state] = label
-    if _may_be_codes(labels, count=len(states)) and set(classes.values()) != set(
-        range(len(states))
-    ):
-        # With the states 1, 2 and 3, a y of 1 and 2 may be a fold of the codes 0, 1 and 2.
-        # `cross_val_predict` would then put the columns of all three classes in the wrong places.
-        return seen
-    return classes
-
-
-def _in_type_of(example: Any, state: str) -> Any:
-    """A state as a value of the example's type, or None if there is no such value."""
-    if isinstance(example, str):
-        return state
-    if isinstance(example, bool | np.bool_):
-        return _TRUTH_OF_STATE.get(state.casefold())
-    try:
-        return type(example)(state)
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
-def _in_dtype_of(labels: "pd.Series[Any]", classes: Any) -> Any:
-    """Numbers keep the width that y has, such as int8, where all the classes fit in it."""
-    dtype = labels.dropna().to_numpy().dtype
-    if dtype.kind in "iuf" and np.allclose(classes.astype(dtype), classes, atol=0):
-        return classes.astype(dtype)
-    return classes

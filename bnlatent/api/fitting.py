@@ -242,7 +242,16 @@ def fit(
     given = described(
         weights=weights, hidden=hidden, observed=observed, sequence=sequence, **description
     )
-    options = FitOptions(prior, seed, starts, accelerate, max_iter, tol, method, progress)
+    options = FitOptions(
+        prior=prior,
+        seed=seed,
+        starts=starts,
+        accelerate=accelerate,
+        max_iter=max_iter,
+        tol=tol,
+        method=method,
+        progress=progress,
+    )
     result = fit_data(require_network(network), data, given, options, checkpoint)
     figures = {
         each.name: getattr(result, each.name) for each in fields(Fit) if each.name != "_inner"

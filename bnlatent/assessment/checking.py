@@ -153,7 +153,9 @@ def _other_values(node: Node, data: pd.DataFrame, description: Description) -> s
     others = [f"{texts[positions[at]]!r} ({row_name(column.index, at)})" for at in firsts]
     return (
         f" In all, {len(wrong):,} rows have unknown "
-        f"values{': also ' * bool(others)}{listing(others, 20)}." * (len(wrong) > 1)
+        f"values{': also ' * bool(others)}{listing(others, 20)}."
+        if len(wrong) > 1
+        else ""
     )
 
 

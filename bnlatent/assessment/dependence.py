@@ -25,12 +25,12 @@ from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError, require_whole
 from bnlatent.support.random import generator
 
-_MOST_SIMULATED_ROWS = 5000
-_MOST_COLUMNS = 700
-_MOST_INPUT_STATES = 30
-_BATCH = 2**22
-_NO_FREEDOM = 1e-4
-_FEWEST_EVENTS = 20
+_MOST_SIMULATED_ROWS = 5000  # the statistics' distribution has settled by then
+_MOST_COLUMNS = 700  # states in all; the work grows with its square
+_MOST_INPUT_STATES = 30  # an input with more is an id
+_BATCH = 2**22  # cells at a time, which is 32 MB
+_NO_FREEDOM = 1e-4  # a statistic that is rounding: the network fits the pair by force
+_FEWEST_EVENTS = 20  # in all the draws, for a cell's spread to be known
 
 
 class _Pair(NamedTuple):

@@ -21,9 +21,9 @@ from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import require_whole
 from bnlatent.support.random import generator
 
-_MOST_COLUMNS = 100
-_MOST_LISTED = 100_000
-_MOST_SATURATED = 5000
+_MOST_COLUMNS = 100  # with more, nearly every row is a pattern of its own
+_MOST_LISTED = 100_000  # cells whose expected counts are worked out one by one
+_MOST_SATURATED = 5000  # cells of a full table that EM fits in seconds
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ def _modelled(network: BayesNet) -> set[str]:
     """A density and a probability of the same column do not compare, so each is named for it."""
     nodes = (node for node in network.declared() if not node.hidden and not node.input)
     return {
-        column + " as a measurement" * (node.holds_numbers and node.domain is Domain.REALS)
+        column + (" as a measurement" if node.holds_numbers and node.domain is Domain.REALS else "")
         for node in nodes
         for column in node.columns
     }

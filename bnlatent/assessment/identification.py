@@ -36,7 +36,7 @@ _CASES_PER_BATCH = 20  # so that a batch's gradient touches most rows of most ta
 _SPARE_BATCHES = 30  # beyond one for each parameter, which keeps the rank well conditioned
 _TRIALS = 20.0  # of a binomial, enough for ten classes
 _ROUNDING = 1e-12  # of the largest singular value
-_ATTEMPTS = 2
+_ATTEMPTS = 2  # two unlucky points in a row are too rare to matter
 _INVOLVED = 1e-5  # how far a flat direction of length 1 must move a cell; rounding moves it less
 _MOST_KINDS, _MOST_DESIGN_ROWS = 32, 200_000  # beyond these, looking for gaps costs a fit's time
 _MOST_WORK = 2e11  # about two minutes
@@ -166,7 +166,8 @@ def _identify(
     waiting = [
         (component, size) for component in components if (size := _parameters(network, component))
     ]
-    for component, size in (each for each in waiting if each[1] > MOST_DIRECTIONS):
+    component, size = max(waiting, key=lambda each: each[1], default=(None, 0))
+    if component and size > MOST_DIRECTIONS:
         raise BnlatentError(
             f"{listing(component.nodes, 4)} have {size:,} parameters that bear on each other, and "
             f"identification is checked for up to {MOST_DIRECTIONS:,}. Check a part of the network."

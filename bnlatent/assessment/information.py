@@ -32,7 +32,7 @@ _LEAST_AMOUNT = 1e-13  # an eigenvalue of a matrix with a unit diagonal that is 
 _INVOLVED = 1e-3  # how much of a cell's move lies in flat directions, for it to have no error
 _UNIT_WORK = 300_000  # of planning one sampled unit by itself
 _MOST_SCORES = 2**25  # held at once, which is 256 MB
-_TINY = 1e-300
+_TINY = 1e-300  # keeps a direction without information from dividing by zero
 
 
 class Status(IntEnum):

@@ -15,7 +15,7 @@ _NEAR = 0.01  # of the drop, which moves an end by less than its printed digits
 _GAIN_TO_COME = 1e-3  # log units, well within that
 _FARTHEST = 0.999  # of the way to the other bound, where rows might become impossible
 _SOFTENING = 1e-4  # so that the row's other cells can leave zero too
-_ROUNDING = 1e-6
+_ROUNDING = 1e-6  # of a distance, and of a fall in log units
 _MOST_GROWTH, _POWER = 20, 0.75  # the fall grows with a power of the distance from 1 to 2
 
 

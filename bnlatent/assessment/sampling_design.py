@@ -53,6 +53,9 @@ def _clusters(fit: FitResult, cluster: Any) -> Ints:
     if units.min() < 0:
         raise cell_error(column, int(units.argmin()), "stands where a cluster must be. Fill it in.")
     if fit.rows.first is not None:
-        for at in np.flatnonzero((units != np.roll(units, 1)) & ~fit.rows.first)[:1]:
-            raise cell_error(column, int(at), "is another cluster than that of its sequence.")
+        is_change = (units != np.roll(units, 1)) & ~fit.rows.first
+        if is_change.any():
+            raise cell_error(
+                column, int(is_change.argmax()), "is another cluster than that of its sequence."
+            )
     return pd.factorize(units)[0]

@@ -35,7 +35,8 @@ def fill_inputs(
             usual, is_constant = steps.shared(values, ~blank)
             is_plain = blank & is_constant & ~rows.any_seen(network)
             values[is_plain], blank = usual[is_plain], blank & ~is_plain
-        for at in np.flatnonzero(blank & matters)[:1]:
+        if len(wrong := np.flatnonzero(blank & matters)):
+            at = wrong[0]
             position = int(at if steps is None else steps.sources[at])
             if steps is None or steps.is_given[at]:
                 problem = "stands where an input must have a value. Fill it in or drop the row."

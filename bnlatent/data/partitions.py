@@ -27,7 +27,7 @@ from bnlatent.support.arrays import BLANK, Bools
 from bnlatent.support.errors import BnlatentError
 from bnlatent.support.spilling import Kept
 
-SAMPLE_ROWS = 50_000
+SAMPLE_ROWS = 50_000  # for the search: enough to rank optima, and quick to fit
 
 _ENOUGH_TO_TELL_IDS = 1000
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnlatent.support.arrays import BLANK, Bools, Floats, Ints
 
-_TRIAL_ROWS = 500_000
+_TRIAL_ROWS = 500_000  # a sample that tells whether merging all the rows would pay
 
 
 @dataclass(frozen=True)

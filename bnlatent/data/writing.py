@@ -18,7 +18,7 @@ from bnlatent.support.errors import BnlatentError, about, listing
 from bnlatent.support.files import PathLike, suffix_of, write_bytes
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
-_MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS = 1_048_575, 16_384
+_MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS = 1_048_575, 16_384  # Excel's, less the header
 _SHEET_DIGITS = 10**15  # a spreadsheet rounds whole numbers from here on
 _FORMULA = re.compile(r"'*\s*[-+=@]")
 _HARMLESS = re.compile(r"\s*([-+]+|[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?)\s*")

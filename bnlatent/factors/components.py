@@ -9,7 +9,7 @@ from bnlatent.data.rows import Rows
 from bnlatent.network.network import BayesNet
 from bnlatent.support.arrays import Ints
 
-_MOST_SEPARATE = 64
+_MOST_SEPARATE = 64  # beyond it, setting each up costs more than fitting all as one
 
 
 class Component(NamedTuple):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _LEAST_SHARE = 1e-8  # of a state's own variance in any direction, for Cholesky's sake
 _UNMIXED = 1e-6  # of the floor. Where the parents are observed, only equal values can collapse
-_AT_FLOOR = 1.001
+_AT_FLOOR = 1.001  # as a multiple of it; acceleration stops a little above
 _CASES_PER_PARAMETER = 5  # a variance from fewer cases may be small by chance
 _NARROW = 0.01  # of the other states' variance: chance explains that only among many subsets
 _DOUBT_PER_CASE = 1.0

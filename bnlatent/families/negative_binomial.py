@@ -20,6 +20,7 @@ _MOST_DISPERSION = 1e6  # at which all but one count in a million are 0
 _HALVINGS = 56  # of the logs of that range, down to rounding
 _STIRLING_DISPERSION = 1e-3  # below it the series is exact, and differences of gammas are not
 _STARTING_DISPERSIONS = (0.1, 1.0)  # EM changes one by a factor, so none starts near 0
+_SOFT_EXCESS = 0.1  # of the variance over the mean; from less, EM would hardly move
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,10 @@ class _Chances(Likelihood):
 
 
 class _MeansAndDispersions(Estimator):
-    overhead = 1_000_000
+    """A dispersion's coordinate is its signed root, in which the Poisson is an ordinary optimum."""
+
+    overhead = 1_000_000  # the bisection
+    sticks_at_zero = True
 
     def __init__(self, knowledge: Knowledge, seen: SeenCounts) -> None:
         self.knowledge, self._seen = knowledge, seen
@@ -136,6 +140,21 @@ class _MeansAndDispersions(Estimator):
     def project(self, table: Floats) -> Floats | None:
         lower, upper = self.knowledge.lower, self.knowledge.upper
         return None if ((table < 0) & (lower == 0)).any() else np.clip(table, lower, upper)
+
+    def softened(self, table: Floats, share: float) -> Floats:
+        means, dispersions = _columns(table)
+        least = _SOFT_EXCESS / (means + _SOFT_EXCESS)
+        return np.column_stack([means, np.maximum(dispersions, least)])
+
+    def coordinates(self, table: Floats, near: Floats | None) -> Floats:
+        roots = np.copysign(np.sqrt(table[:, 1]), 1 if near is None else near[:, 1])
+        return np.column_stack([table[:, 0], roots])
+
+    def table_at(self, point: Floats, start: Floats) -> Floats:
+        return np.column_stack([point[:, 0], point[:, 1] ** 2])
+
+    def slopes(self, table: Floats) -> Floats:
+        return np.column_stack([np.ones(len(table)), 2 * np.sqrt(_columns(table)[1])])
 
     def _prior_totals(self) -> Floats:
         """What the cases behind the prior would be expected to show."""
@@ -196,7 +215,7 @@ class _MeansAndDispersions(Estimator):
         curvature = np.log1p(excess) / excess - 1 / (1 + excess)
         curvature = np.maximum(curvature, np.minimum(excess, LEAST_CASES))  # above its rounding
         of_one_case = np.column_stack(
-            [1 / (means * (1 + excess)), means * curvature / dispersions**2]
+            [1 / (means * (1 + excess)), 4 * means * curvature / dispersions]
         )
         information = (row_counts + self.knowledge.confidence + LEAST_CASES) * of_one_case
         return np.asarray(move / information if undo else move * information)

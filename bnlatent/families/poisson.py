@@ -10,7 +10,7 @@ from bnlatent.families.likelihood import Likelihood, Observations
 from bnlatent.families.shapes import Knowledge, Shape
 from bnlatent.support.arrays import Floats
 
-_JEFFREYS_EVENTS = 0.5
+_JEFFREYS_EVENTS = 0.5  # the shape of Jeffreys' gamma prior
 _NO_CASES = 1e-6  # Jeffreys' prior is half an event in no cases at all
 
 

@@ -141,7 +141,7 @@ def write(network: BayesNet) -> str:
         kind = f"  type discrete [ {len(node.states)} ] {{ {', '.join(node.states)} }};"
         lines += [f"variable {node.name} {{", kind, *_property_lines(node), "}"]
     for node in nodes:
-        given = " | " * bool(node.parents) + ", ".join(parent.name for parent in node.parents)
+        given = (" | " if node.parents else "") + ", ".join(parent.name for parent in node.parents)
         lines.append(f"probability ( {node.name}{given} ) {{")
         if node.table is not None:
             settings = itertools.product(*(parent.states for parent in node.parents))

@@ -196,5 +196,5 @@ def _lines(network: BayesNet, each: Exported) -> list[str]:
         ]
     parents = " ".join(parent.name for parent in each.parents)
     states = [f'  <state id="{state}"/>' for state in each.states]
-    own = [f"  <parents>{parents}</parents>"] * bool(parents)
+    own = [f"  <parents>{parents}</parents>"] if parents else []
     return [f'<{tag} id="{each.name}">', *states, *own, *body, *_property_lines(each), f"</{tag}>"]

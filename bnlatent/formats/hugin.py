@@ -90,7 +90,7 @@ def write(network: BayesNet) -> str:
         states = " ".join(f'"{state}"' for state in node.states)
         lines += [f"node {node.name}", "{", f"    states = ({states});", *_attributes(node), "}"]
     for node in nodes:
-        given = " | " * bool(node.parents) + " ".join(parent.name for parent in node.parents)
+        given = (" | " if node.parents else "") + " ".join(parent.name for parent in node.parents)
         data = [] if node.table is None else [f"    data = {_nested(node)};"]
         lines += [f"potential ({node.name}{given})", "{", *data, "}"]
     return "\n".join([*lines, ""])

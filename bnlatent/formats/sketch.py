@@ -52,7 +52,8 @@ class Sketch:
             numbers = np.array(
                 [float(word) if _NUMBER.fullmatch(word) else np.nan for word in words]
             )
-        for at in np.flatnonzero(~np.isfinite(numbers))[:1]:
+        if len(wrong := np.flatnonzero(~np.isfinite(numbers))):
+            at = wrong[0]
             raise self.error(f"{words[int(at)]!r:.40} is not a number.", line)
         return numbers
 

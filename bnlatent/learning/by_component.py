@@ -73,7 +73,9 @@ def _fit_holding(held: zeros.Held, declared: BayesNet, job: Job) -> FitResult:
         tables |= each.model.layout.tables(each.climb.iterate.theta)
     value = sum(climb.iterate.log_likelihood for climb in climbs)
     history = _joint_history(climbs)
+    # A fit is only as sure as the component whose tries agreed least, so it reports those.
     hardest = min(climbs, key=lambda c: (c.hits / c.tries, -c.tries, -len(c.history)))
+    # Added to that component's histories, it puts them on the scale of the whole.
     of_others = history[-1] - hardest.history[-1] if value > -math.inf else 0.0
     occurring = job.whole.occurrence if job.whole else occurrence(declared, rows)
     return FitResult(

@@ -19,7 +19,7 @@ from bnlatent.support.arrays import Floats
 from bnlatent.support.errors import BnlatentError
 from bnlatent.support.files import PathLike, suffix_of
 
-_LEAST_SECONDS = 1.0
+_LEAST_SECONDS = 1.0  # between saves; nobody misses less work than that
 _PAUSE_PER_SAVE = 20  # so that saving takes at most a twentieth of the time
 
 

@@ -83,6 +83,7 @@ class ComponentFit:
     def result(self) -> Fitted:
         last = self._last_model()
         climb = self._searched(is_watched=True) if last is None else self._climbed(last)
+        # What follows compares values, which chains do not give.
         model = self._model if last is None or last.inference.is_random else last
         if climb.iterate.log_likelihood == -np.inf:
             return Fitted(model, climb, {}, [])
@@ -142,7 +143,7 @@ class ComponentFit:
             softened = last.space.projected(last.space.softened(found.iterate.theta, share))
             starts = [softened] if resumed is None else [softened, resumed]
             tries, hits = found.tries, found.hits
-        self._watched(last)
+        last = self._watched(last)
         if is_random:
             theta, history, converged = stochastic_em(last, starts[0], self._options, self._monitor)
             iterate = self._model.iterate_at(theta, self._mean_field.settled(theta).warm_start)

@@ -15,7 +15,7 @@ from bnlatent.support.errors import BnlatentError, listing, plural
 from bnlatent.support.findings import Finding, Kind
 
 _EMPTY_SHARE = 1e-4  # with less, and under half a case, a state is on its way to nothing
-_EMPTY_CASES = 0.5
+_EMPTY_CASES = 0.5  # in vast data a tiny share can still be real cases
 _EQUAL = 2e-3  # of a cell's scale: EM brings two states that data cannot part no closer than this
 _EQUAL_AS_GIVEN = 1e-12  # rounding
 _MOST_DESCRIBED = 4  # rows, which fill two lines

@@ -64,7 +64,7 @@ def fit_data(
 
 
 def _ready_for_new_ids(declared: BayesNet, fitted: BayesNet, prior: float) -> BayesNet:
-    """A table over an input whose states came from data keeps the prior, for ids yet to come."""
+    """A table over an input such as a worker's name keeps the prior, for names yet to come."""
     found = {
         node.name
         for node in declared.declared()

@@ -31,7 +31,7 @@ class Iterate(NamedTuple):
     following: Floats
     """Where EM goes next."""
     row_counts: Floats
-    """For each cell, the expected weight of the data and the prior behind its row."""
+    """For each cell, the expected weight of the data and the pseudo-counts behind its row."""
     statistics: Statistics
     discount: float
     """The part of the log-likelihood that is owed to a collapse."""
@@ -115,6 +115,7 @@ class Model:
         """The same M-step after another E-step, which may be over rows of another total weight."""
         other = copy.copy(self)
         other.inference, other.weight = inference, weight or self.weight
+        other.__dict__.pop("work", None)  # the cached one is of the old inference
         return other
 
     def with_space(self, space: Space) -> "Model":

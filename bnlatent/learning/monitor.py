@@ -11,7 +11,7 @@ from typing import Any
 from bnlatent.learning.checkpoint import Checkpoint
 from bnlatent.learning.model import Iterate, Model
 
-_QUIET_SECONDS = 3.0
+_QUIET_SECONDS = 3.0  # a shorter fit is over before its progress could be read
 
 
 class Monitor:

@@ -80,6 +80,6 @@ class _Part:
         runs = [Run(model, start, self._options, monitor).advance() for start in starts]
         iterate = max(runs, key=lambda run: run.merit).iterate
         theta, _ = aligned(
-            self._groups, iterate.theta, iterate.row_counts, before, space.scale, [False]
+            self._groups, iterate.theta, iterate.row_counts, before, space.scale, passes=[False]
         )
         return model.layout.tables(without_new_zeros(space, theta)), iterate.log_likelihood

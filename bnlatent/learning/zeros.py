@@ -1,7 +1,6 @@
 """Zeros in tables. One that the user gave is meant, and one that a fit would write is not."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -22,7 +21,8 @@ Held: TypeAlias = Mapping[BlockId, Bools]
 LEAST_ESTIMATE = 1e-12
 """Too small to change a likelihood's printed digits, and large enough for EM to grow again."""
 
-_NEEDED_SHARE = 1e-6  # of a row's weight: far above what LEAST_ESTIMATE draws to itself
+_TRACE = LEAST_ESTIMATE**2  # in place of a zero: so little that only a row with no choice uses it
+_NEEDED_SHARE = 1e-6  # of a row's weight: far above what a trace draws to itself
 
 
 def given_zeros(network: BayesNet, prior: float) -> Held:
@@ -42,15 +42,21 @@ def _zeros_of(block: Block, prior: float) -> Bools:
 
 def to_hold_in_turn(network: BayesNet, rows: Rows, prior: float) -> Iterator[Held]:
     """Fewer each time, for as long as the rows turn out to be impossible."""
-    is_settled = any(node.held_zeros for node in network.declared())
+    is_settled = any(node.held_zeros for node in network.declared())  # by a fit to all the data
     held = {} if is_settled else given_zeros(network, prior)
     if held:
         yield held
-        with suppress(BnlatentError):  # singling them out takes exact inference
-            held = less_those_needed(network, rows, held)
-        if held:
-            yield held
+        try:
+            fewer = less_those_needed(network, rows, held)
+        except BnlatentError:  # singling them out takes exact inference
+            fewer = {}
+        if 0 < _count(fewer) < _count(held):
+            yield fewer
     yield {}
+
+
+def _count(held: Held) -> int:
+    return sum(int(cells.sum()) for cells in held.values())
 
 
 def less_those_needed(network: BayesNet, rows: Rows, held: Held) -> Held:
@@ -64,7 +70,7 @@ def less_those_needed(network: BayesNet, rows: Rows, held: Held) -> Held:
         theta = model.space.start(None)
         own = [key for key in held if key in model.layout.blocks]
         for key in own:
-            model.layout.table(theta, key)[held[key]] = LEAST_ESTIMATE**2
+            model.layout.table(theta, key)[held[key]] = _TRACE
         iterate = model.iterate_at(model.space.projected(theta))
         for key in own:
             kept[key] = held[key] & (
@@ -83,7 +89,7 @@ def without_new_zeros(space: Space, theta: Floats) -> Floats:
 
 
 def findings(network: BayesNet, held: Held) -> list[Finding]:
-    count = sum(int(cells.sum()) for cells in held.values())
+    count = _count(held)
     if not count:
         return []
     cells = describe_cells({network.block(*key): marks for key, marks in held.items()})

@@ -74,7 +74,7 @@ def count_node(network: BayesNet, name: str) -> NodeCount:
     node = network[name]
     states, parents = (
         len(node.states or ()),
-        ", ".join("previous " * lag + n for n, lag in node.conditions()),
+        ", ".join(("previous " if lag else "") + n for n, lag in node.conditions()),
     )
     if node.input or node.same_as:
         return NodeCount(states, parents, "input" if node.input else f"same as {node.same_as}", 0)
@@ -88,4 +88,4 @@ def _count_table(block: Block) -> tuple[int, str]:
     if not {"fixed", "min", "max", HELD} & set(block.stated):
         return parameters, arithmetic
     free = block.family.count_free(block.knowledge.free)
-    return free, arithmetic + f" − {parameters - free} fixed" * (free < parameters)
+    return free, arithmetic + (f" − {parameters - free} fixed" if free < parameters else "")

@@ -36,7 +36,7 @@ def without_hidden(network: BayesNet, exact: bool = False) -> BayesNet:
         for name in observed
         if sources[name]
     }
-    title = f"{network.name or 'The network'}, without hidden nodes" + " (exact)" * exact
+    title = f"{network.name or 'The network'}, without hidden nodes" + (" (exact)" if exact else "")
     return BayesNet(_rewired(network, parents, exact), title)
 
 

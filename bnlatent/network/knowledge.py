@@ -114,7 +114,8 @@ def resolved(block: "Block") -> Knowledge:
     keys = [key for key in ("fixed", "min", "max") if key in given] or ["table"]
     named = " and ".join(f"`{key}`" for key in keys)
     try:
-        for row, column in np.argwhere(lower > upper)[:1]:
+        if (lower > upper).any():
+            row, column = np.argwhere(lower > upper)[0]
             cell = block.family.columns(block.shape)[column]
             between = f"at least {lower[row, column]:g} and at most {upper[row, column]:g}"
             raise FamilyError(f"contradict each other: {cell!r} must be {between}.", row)

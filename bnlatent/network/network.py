@@ -135,7 +135,8 @@ class BayesNet:
     def shape(self, name: str, key: TableKey = "table") -> Shape:
         conditions = self[name].conditions(key)
         parents = tuple(
-            Level("previous " * lag + each, self.states(each)) for each, lag in conditions
+            Level(("previous " if lag else "") + each, self.states(each))
+            for each, lag in conditions
         )
         shape = Shape(parents, self.states(name))
         try:

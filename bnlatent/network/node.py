@@ -126,7 +126,9 @@ class Block:
 
     def row_names(self) -> list[str]:
         """Every row described."""
-        prefixes = [f"{name}=" * self.family.rows_are_settings for name, _ in self.levels]
+        prefixes = [
+            (f"{name}=" if self.family.rows_are_settings else "") for name, _ in self.levels
+        ]
         pairs = zip(prefixes, self.levels, strict=True)
         settings = ([prefix + label for label in level.labels] for prefix, level in pairs)
         return [", ".join(setting) for setting in itertools.product(*settings)]

@@ -4,7 +4,7 @@ from bnlatent.families.estimator import UNREACHED
 from bnlatent.support.arrays import Floats, Ints
 from bnlatent.support.compiled import kernel, routine
 
-_VANISHED = 1e-100
+_VANISHED = 1e-100  # a smaller probability becomes 0, before products of it turn denormal
 _AT_LOWER = -1.0
 
 

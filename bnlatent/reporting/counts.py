@@ -36,7 +36,7 @@ def counts_text(networks: Mapping[str, BayesNet], grow: str | None) -> str:
         if saved := counts[label].total - counts[smallest].total:
             claims = extra_assumptions(networks[smallest], networks[label])
             lead = f"{smallest} needs {number(saved)} fewer parameters than {label}."
-            lines = [paragraph(lead + " In return it assumes that:" * bool(claims))]
+            lines = [paragraph(lead + (" In return it assumes that:" if claims else ""))]
             sections.append("\n".join(lines + [paragraph(_in_words(c), "- ") for c in claims]))
     if grow:
         costs = [entry["each_further_node"] for entry in entries]
@@ -72,7 +72,9 @@ def _breakdown(counts: Mapping[str, Count]) -> str:
 
 def _in_words(claim: Independence) -> str:
     several = len(claim.nodes) > 1
-    targets = ["each other"] * several + [listing(claim.others)] * bool(claim.others)
-    given = f", given {listing(claim.given)}" * bool(claim.given)
+    targets = (["each other"] if several else []) + (
+        [listing(claim.others)] if claim.others else []
+    )
+    given = f", given {listing(claim.given)}" if claim.given else ""
     verb = "are" if several else "is"
     return f"{listing(claim.nodes)} {verb} independent of {' and of '.join(targets)}{given}."

@@ -24,7 +24,7 @@ from bnlatent.support.findings import Kind
 from bnlatent.support.version import VERSION
 
 _MOST_PICTURES = 8
-_SIGNIFICANT = 0.05
+_SIGNIFICANT = 0.05  # the level that readers expect
 
 
 class _Table(NamedTuple):
@@ -98,8 +98,10 @@ def report(
     ]
     shown = by_cell({b: {} for b in fit.network.blocks()}) if estimates is None else estimates
     is_robust = cluster is not None or fit.sampling_weights
-    caption = f"With {'robust ' * is_robust}standard errors and 95% intervals." * (
-        estimates is not None
+    caption = (
+        f"With {'robust ' * is_robust}standard errors and 95% intervals."
+        if estimates is not None
+        else ""
     )
     listed = [
         _Table("estimates", caption, shown),
@@ -170,8 +172,10 @@ def _of_pairs(pairs: pd.DataFrame | None, fit: FitResult) -> Iterator[str]:
             f"{plural(tested, 'pair')} "
             f"of nodes, which can bias its estimates. The worst is {worst['a']} with {worst['b']}. "
             f"To mend it, {worst['remedy']}."
-        ) + " With so many, a hidden node may need more states." * (
-            len(wrong) > 4 and bool(fit.network.hidden)
+        ) + (
+            " With so many, a hidden node may need more states."
+            if len(wrong) > 4 and bool(fit.network.hidden)
+            else ""
         )
 
 

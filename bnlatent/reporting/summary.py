@@ -33,13 +33,15 @@ def headline(fit: FitResult) -> dict[str, str]:
         "parameters": f"{fit.parameters:,}",
         **_values(fit),
         "converged": _convergence(fit),
-        "search": f"{fit.hits:,} of {fit.tries:,} tries reached the best value" * (fit.tries > 1),
+        "search": (
+            f"{fit.hits:,} of {fit.tries:,} tries reached the best value" if fit.tries > 1 else ""
+        ),
     }
     return {name: value for name, value in figures.items() if value}
 
 
 def _values(fit: FitResult) -> dict[str, str]:
-    with_prior = f"{fit.objective:,.4f} (with the prior)" * fit.has_prior
+    with_prior = f"{fit.objective:,.4f} (with the prior)" if fit.has_prior else ""
     if fit.elbo is None:
         criteria = {"AIC": f"{fit.aic:,.2f}", "BIC": f"{fit.bic:,.2f}"}
         if fit.collapsed:
@@ -123,7 +125,7 @@ def figures(fit: FitResult) -> dict[str, Any]:
 def titled_tables(network: BayesNet) -> dict[str, pd.DataFrame]:
     """The first few tables that have values."""
     return {
-        listing(members, 4) + ", in the first step" * (key == "initial"): network.table(
+        listing(members, 4) + (", in the first step" if key == "initial" else ""): network.table(
             name, key == "initial"
         )
         for name, members in itertools.islice(network.ties.items(), _MOST_TABLES)
@@ -135,4 +137,4 @@ def titled_tables(network: BayesNet) -> dict[str, pd.DataFrame]:
 def tables_text(network: BayesNet) -> str:
     tables, more = titled_tables(network).items(), len(network.ties) - _MOST_TABLES
     sections = [f"{title}\n{frame_text(table, most_rows=_MOST_ROWS)}" for title, table in tables]
-    return "\n\n".join(sections + [f"... {plural(more, 'more table')}"] * (more > 0))
+    return "\n\n".join(sections + ([f"... {plural(more, 'more table')}"] if more > 0 else []))

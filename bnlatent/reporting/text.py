@@ -49,7 +49,7 @@ def cell_rows(frame: pd.DataFrame, decimals: int = 4) -> tuple[list[list[str]], 
 
 def frame_text(frame: pd.DataFrame, decimals: int = 4, most_rows: int | None = None) -> str:
     shown = frame.iloc[:most_rows]
-    more = f"\n... {len(frame) - len(shown):,} more rows" * (len(shown) < len(frame))
+    more = f"\n... {len(frame) - len(shown):,} more rows" if len(shown) < len(frame) else ""
     return _lined_up(*cell_rows(shown, decimals)) + more
 
 

@@ -43,3 +43,12 @@ def test_counts_that_vary_too_little_give_the_poisson(values):
     fit = bl.fit(counts(), data)
     expected = stats.poisson.logpmf(values, np.mean(values)).sum()
     assert fit.converged and fit.log_likelihood == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_dispersion_can_leave_zero_in_a_later_fit_and_in_a_bootstrap():
+    data = pd.DataFrame({"y": np.random.default_rng(0).poisson(5, 300)})
+    fit, other = bl.fit(counts(), data), data.sample(frac=1, replace=True, random_state=3)
+    assert fit.network.table("y").dispersion.item() < 1e-5
+    fresh = bl.fit(counts(), other).log_likelihood
+    assert bl.fit(fit.network, other).log_likelihood == pytest.approx(fresh, abs=1e-4)
+    assert bl.bootstrap(fit, 100).intervals().upper.iloc[1] > 0.002

@@ -46,8 +46,10 @@ def select(
     emitting.emit_table(table, output, as_json, decimals=3)
     if not as_json and table["bic"].notna().any():
         best = int(table.index.to_numpy()[table["bic"].argmin()])
-        hint = " That is the most that were tried, so try more." * (
-            best == max(counts) > min(counts)
+        hint = (
+            " That is the most that were tried, so try more."
+            if best == max(counts) > min(counts)
+            else ""
         )
         if table["bic"].isna().any():
             hint += " Models that collapsed are left out; a `min` on the variance brings them in."

@@ -12,9 +12,9 @@ from bnlatent.learning.labels.symmetry import StateGroup
 from bnlatent.learning.model import Iterate, Model
 from bnlatent.support.arrays import Floats, Ints
 
-_ROUNDING = 1e-9
+_ROUNDING = 1e-9  # what renaming may cost the objective and still count as free
 _WEAK_PRIOR = 5.0  # log units. A prior that prefers other names by less is a rough guess at shares
-_TIE = 1e-3
+_TIE = 1e-3  # closer values are ordered by the next child, so that noise does not decide
 _MOST_LISTED_STATES = 6
 
 

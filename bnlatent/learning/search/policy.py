@@ -9,7 +9,7 @@ ROUND_ITERATIONS = 450
 """Enough for two tries of a usual model."""
 
 _LONG_WORK = 30 * SECOND  # beyond it a user is waiting, so a search grows ten times more slowly
-_LONG_SHARE = 0.1
+_LONG_SHARE = 0.1  # which still leaves a vast model one whole try
 _VAST_WORK = 0.2 * SECOND  # of an approximate iteration: moves could visit few of the hidden nodes
 
 

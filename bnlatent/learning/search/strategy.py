@@ -18,6 +18,7 @@ from bnlatent.support.machine import in_parallel
 _CUT_WORK = 115_000  # of an iteration; a cheaper component is searched whole
 _ROUNDS, _CHEAP_ROUNDS = 2, 4  # the first fills blanks from a poor fit, so one more must follow
 _LAP = 30  # iterations, to bring a whole component near the optimum that it was put beside
+_NEARLY_ZERO = 1e-6  # as an earlier fit leaves a cell that was on its way there
 _SOFTENING = 1e-3  # a cluster's zero may not hold for the true blanks
 
 
@@ -35,7 +36,7 @@ def search(
     is_given = model.has_tables or resumed is not None
     if options.starts or not explorer.groups:
         # Without hidden nodes one run is enough, unless zeros in the given tables hold it back.
-        has_zeros = not first[model.space.sticks_at_zero & model.space.free].all()
+        has_zeros = (first[model.space.sticks_at_zero & model.space.free] < _NEARLY_ZERO).any()
         count = options.starts or (2 if has_zeros else 1)
         starts = [first, *(model.space.start(rng) for _ in range(count - 1))]
         return explorer.best_of(explorer.each(lambda theta: explorer.run(theta).advance(), starts))

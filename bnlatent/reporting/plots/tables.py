@@ -133,7 +133,7 @@ def _profile_lines(network: BayesNet, block: Block, node: str) -> list[tuple[str
         others = ", ".join(f"{level.name}={label}" for at, (level, label) in pairs if at != axis)
         for at, column in columns:
             cells = [((block.title, names[row], column), table[row, at]) for row in group]
-            lines.append((f"{block.title}: {column}" + f" | {others}" * bool(others), cells))
+            lines.append((f"{block.title}: {column}" + (f" | {others}" if others else ""), cells))
     return lines
 
 
