@@ -8,7 +8,7 @@ import pandas as pd
 from bnlatent.api.network import Network
 from bnlatent.data.description import Names, SequenceKey, Weights, described, takes_data
 from bnlatent.learning.fitting import fit_data
-from bnlatent.learning.options import MAX_ITER, TOL, FitOptions
+from bnlatent.learning.options import FIT_OPTIONS, MAX_ITER, TOL, FitOptions
 from bnlatent.learning.result import FitResult
 from bnlatent.network.network import require_network
 from bnlatent.support.arrays import Floats
@@ -240,7 +240,12 @@ def fit(
     (17, True)
     """
     given = described(
-        weights=weights, hidden=hidden, observed=observed, sequence=sequence, **description
+        FIT_OPTIONS,
+        weights=weights,
+        hidden=hidden,
+        observed=observed,
+        sequence=sequence,
+        **description,
     )
     options = FitOptions(
         prior=prior,

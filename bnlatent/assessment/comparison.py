@@ -7,7 +7,7 @@ import pandas as pd
 
 from bnlatent.data.coding import marked_where_present
 from bnlatent.data.description import Weights, described, takes_data
-from bnlatent.learning.options import FitOptions, takes_options
+from bnlatent.learning.options import FIT_OPTIONS, FitOptions, takes_options
 from bnlatent.network.counting import count
 from bnlatent.network.network import AnyNetwork, BayesNet, require_network
 from bnlatent.support.errors import BnlatentError
@@ -49,7 +49,7 @@ def compare(
     [27, 17]
     """
     options, description = FitOptions().taking(keywords)
-    given = described(weights=weights, **description)
+    given = described(FIT_OPTIONS, weights=weights, **description)
     named = by_name(networks)
     rows: list[dict[str, Any]]
     if data is None:
@@ -68,7 +68,7 @@ def compare(
 
 def by_name(networks: Sequence[AnyNetwork] | Mapping[str, AnyNetwork]) -> dict[str, BayesNet]:
     if not isinstance(networks, Sequence | Mapping) or not networks:
-        raise BnlatentError("compare takes a list of networks, such as [direct, hidden].")
+        raise BnlatentError("Give a list of networks, such as [direct, hidden].")
     if isinstance(networks, Mapping):
         return {name: require_network(network) for name, network in networks.items()}
     named: dict[str, BayesNet] = {}

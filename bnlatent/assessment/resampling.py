@@ -15,14 +15,14 @@ from bnlatent.assessment.information import Status
 from bnlatent.assessment.sampling_design import Units, units_of
 from bnlatent.assessment.simulation import Simulator
 from bnlatent.learning.monitor import Monitor, monitoring
-from bnlatent.learning.options import FitOptions
+from bnlatent.learning.options import FIT_OPTIONS, FitOptions
 from bnlatent.learning.refitting import Refitter, refit_options
 from bnlatent.learning.result import FitResult, require_exact_fit
 from bnlatent.network.network import BayesNet
 from bnlatent.network.node import Block, BlockId, labelled
 from bnlatent.queries.questions import query
 from bnlatent.support.arrays import Bools, Floats
-from bnlatent.support.errors import BnlatentError, listing, require_whole, warn
+from bnlatent.support.errors import BnlatentError, listing, require_whole, suggestion, warn
 from bnlatent.support.findings import Kind
 from bnlatent.support.random import generator
 
@@ -137,13 +137,21 @@ def resample(
     require_whole("draws", draws, 2)
     own, unknown = refit_options(fit.options, fit.rows).taking(options)
     if unknown:
-        raise BnlatentError(f"bootstrap takes no {listing(map(repr, unknown))}. See its options.")
+        name = next(iter(unknown))
+        raise TypeError(f"There is no option {name!r}. {suggestion(name, FIT_OPTIONS, 'options')}")
     if not own.is_exact:
         raise BnlatentError("Exact inference is needed for a bootstrap. Leave method out.")
+    if not fit.converged:
+        warn(
+            "The fit has not converged, so its estimates are provisional. Raise max_iter "
+            "(--max-iter)."
+        )
     undetermined, rng = _undetermined(fit), generator(own.seed)
     with monitoring(own.progress, interruptible=False) as monitor:
         refits = _refits(fit, units_of(fit, robust, cluster), own, rng, monitor)
         networks = [each.with_held_zeros({}) for each, _ in itertools.islice(refits, draws)]
+    if monitor.unconverged_refits:
+        warn("Some refits stopped at max_iter, so the intervals may be too short. Raise it.")
     return Resamples(fit.network, networks, undetermined, _separated(fit))
 
 

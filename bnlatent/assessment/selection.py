@@ -19,7 +19,7 @@ from bnlatent.engine.methods import Method
 from bnlatent.learning.by_component import fit_rows
 from bnlatent.learning.fitting import fit_source, usable_places, warn_of_diagnostics
 from bnlatent.learning.monitor import Monitor, monitoring
-from bnlatent.learning.options import FitOptions, takes_options
+from bnlatent.learning.options import FIT_OPTIONS, FitOptions, takes_options
 from bnlatent.learning.result import FitResult
 from bnlatent.learning.search.policy import QUICK
 from bnlatent.network.network import AnyNetwork, BayesNet, require_network
@@ -91,7 +91,7 @@ def select(
         raise BnlatentError(
             "The likelihood-ratio test needs the exact method. Leave bootstrap out."
         )
-    given = described(weights=weights, **description)
+    given = described(FIT_OPTIONS, weights=weights, **description)
     coded = code(network, data, given)
     refuse_last_row(network, coded.columns)
     networks = {int(k): with_state_count(coded.network, node, k) for k in sorted(set(counts))}

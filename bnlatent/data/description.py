@@ -1,7 +1,7 @@
 """What a user says about their data. Every function and command that takes data takes all of it."""
 
 import inspect
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, TypeAlias, TypeVar
 
@@ -84,10 +84,12 @@ OPTIONS = tuple(field.name for field in fields(Description))
 PLAIN = Description()
 
 
-def described(**options: Any) -> Description:
+def described(own: Sequence[str] = (), /, **options: Any) -> Description:
+    """`own` names the caller's other options, one of which a misspelling may have meant."""
     for name in options:
         if name not in OPTIONS:
-            raise TypeError(f"There is no option {name!r}. {suggestion(name, OPTIONS, 'options')}")
+            hint = suggestion(name, [*own, *OPTIONS], "options")
+            raise TypeError(f"There is no option {name!r}. {hint}")
     given = Description(**options)
     description = replace(
         given,

@@ -209,13 +209,25 @@ class _MeansAndDispersions(Estimator):
     def fisher_product(
         self, table: Floats, statistics: Floats, row_counts: Floats, move: Floats, undo: bool
     ) -> Floats:
+        cases = row_counts + self.knowledge.confidence + LEAST_CASES
+        information = cases * self._information(table)
+        return np.asarray(move / information if undo else move * information)
+
+    def _information(self, table: Floats) -> Floats:
+        """About the coordinates, in one case with its clusters."""
         means, dispersions = _columns(table)
         means = means + LEAST_CASES * self._seen.scale
         excess = means * dispersions
         curvature = np.log1p(excess) / excess - 1 / (1 + excess)
         curvature = np.maximum(curvature, np.minimum(excess, LEAST_CASES))  # above its rounding
-        of_one_case = np.column_stack(
-            [1 / (means * (1 + excess)), 4 * means * curvature / dispersions]
-        )
-        information = (row_counts + self.knowledge.confidence + LEAST_CASES) * of_one_case
-        return np.asarray(move / information if undo else move * information)
+        return np.column_stack([1 / (means * (1 + excess)), 4 * means * curvature / dispersions])
+
+    def drawn_prior(self, rng: np.random.Generator) -> Knowledge:
+        """Each cell from a gamma with the variance that so many cases would leave."""
+        prior = self.knowledge.prior
+        if prior is None:
+            return self.knowledge
+        variances = self.slopes(prior) ** 2 / (self.knowledge.confidence * self._information(prior))
+        centres = np.maximum(prior, _LEAST_DISPERSION)
+        drawn = rng.gamma(centres**2 / variances, variances / centres)
+        return self.knowledge._replace(prior=np.where(self.knowledge.free, drawn, prior))

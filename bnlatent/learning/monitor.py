@@ -18,6 +18,7 @@ class Monitor:
     def __init__(self, shown: bool = False) -> None:
         self.is_stopped = False
         self.steps = 0
+        self.unconverged_refits = 0
         self.checkpoint: Checkpoint | None = None
         self._lock = threading.Lock()
         self._began = time.monotonic()

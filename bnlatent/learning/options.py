@@ -58,6 +58,9 @@ class FitOptions:
         return replace(self, **own), others
 
 
+FIT_OPTIONS = [each.name for each in fields(FitOptions)]
+
+
 def takes_options(function: Function) -> Function:
     """Show the options in the signature of a function that passes its keywords to `taking`."""
     show_keywords(function, FitOptions)

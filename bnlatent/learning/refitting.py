@@ -78,7 +78,9 @@ class _Part:
         starts = [space.projected(space.softened(before, _SOFTENING))]
         starts += [space.start(rng) for _ in range((self._options.starts or 1) - 1)]
         runs = [Run(model, start, self._options, monitor).advance() for start in starts]
-        iterate = max(runs, key=lambda run: run.merit).iterate
+        best = max(runs, key=lambda run: run.merit)
+        iterate = best.iterate
+        monitor.unconverged_refits += not best.converged
         theta, _ = aligned(
             self._groups, iterate.theta, iterate.row_counts, before, space.scale, passes=[False]
         )

@@ -84,11 +84,23 @@ def test_a_bootstrap_takes_the_options_of_a_fit(heart, patients):
     def spread(**options):
         return bl.bootstrap(fit, 10, **options).standard_errors("chest_pain").max(axis=None)
 
-    assert spread(max_iter=0) < 1e-9 < spread(prior=1e5) < spread() / 3
+    assert 0 < spread(prior=1e5) < spread() / 3
+    with pytest.warns(bl.BnlatentWarning, match="stopped at max_iter"):
+        assert spread(max_iter=0) < 1e-9
+    with pytest.warns(bl.BnlatentWarning, match="has not converged"):
+        bl.bootstrap(bl.fit(heart, patients, max_iter=1), 2)
     assert spread(starts=3) == pytest.approx(spread(), rel=0.9)
-    for wrong in ({"checkpoint": "x.yaml"}, {"method": "gibbs"}, {"start": 2}):
+    for wrong in ({"checkpoint": "x.yaml"}, {"method": "gibbs"}):
         with pytest.raises(bl.BnlatentError):
             spread(**wrong)
+
+
+def test_a_misspelt_option_of_a_fit_is_recognised(heart, patients):
+    fit = bl.fit(heart, patients)
+    calls = [(bl.fit, heart, patients), (bl.compare, [heart], patients), (bl.bootstrap, fit)]
+    for function, *arguments in calls:
+        with pytest.raises(TypeError, match="mean 'max_iter'"):
+            function(*arguments, maxiter=2)
 
 
 def test_separated_coefficients_get_no_bootstrap_interval():

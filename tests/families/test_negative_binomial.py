@@ -52,3 +52,18 @@ def test_a_dispersion_can_leave_zero_in_a_later_fit_and_in_a_bootstrap():
     fresh = bl.fit(counts(), other).log_likelihood
     assert bl.fit(fit.network, other).log_likelihood == pytest.approx(fresh, abs=1e-4)
     assert bl.bootstrap(fit, 100).intervals().upper.iloc[1] > 0.002
+
+
+def test_a_bootstrap_draws_the_prior_too():
+    net = counts(table={"mean": 10, "dispersion": 0.5}, confidence=1000)
+    fit = bl.fit(net, bl.sample(net, 100))
+    assert_allclose(bl.bootstrap(fit, 200).standard_errors("y"), fit.standard_errors("y"), rtol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("family", "table"), [("poisson", 0), ("negative-binomial", {"mean": 0, "dispersion": 1})]
+)
+def test_a_mean_of_zero_moves_where_rows_contradict_it(family, table):
+    fit = bl.fit(network(y={"family": family, "table": table}), pd.DataFrame({"y": [0, 1, 5]}))
+    assert fit.network.table("y")["mean"].item() == pytest.approx(2)
+    assert fit.findings[0].kind.name == "MOVED_ZEROS"

@@ -121,3 +121,14 @@ def test_imputed_sequences_and_counts_are_possible():
     )
     filled = bl.impute(net, pd.DataFrame({"x": [None] * 4, "k": np.nan}), True)
     assert np.isfinite(bl.log_likelihood(net, filled, True)).all()
+
+
+@pytest.mark.parametrize("method", ["variational", "gibbs"])
+def test_an_approximate_fit_moves_only_the_zeros_that_rows_contradict(method):
+    child = {"states": 3, "parents": ["h"], "table": {0: [0.9, 0.1, 0], 1: [0.2, 0.8, 0]}}
+    net = network(h={"hidden": True, "states": 2, "table": [0.5, 0.5]}, a=child, b=child)
+    data = bl.sample(net, 200).astype(int)
+    data.loc[0, "a"] = 2
+    fit = bl.fit(net, data, method=method)
+    assert fit.network.table("a")["2"].any() and not fit.network.table("b")["2"].any()
+    assert [each.kind.name for each in fit.findings if "'a'" in each] == ["MOVED_ZEROS"]

@@ -7,7 +7,7 @@ import click
 import bnlatent as bl
 from bnlatent.cli import common, emitting, fitting, loading, reading
 from bnlatent.cli.common import main
-from bnlatent.support.errors import BnlatentError, about
+from bnlatent.support.errors import BnlatentError, about, plural
 
 
 @main.command()
@@ -53,7 +53,9 @@ def select(
         )
         if table["bic"].isna().any():
             hint += " Models that collapsed are left out; a `min` on the variance brings them in."
-        click.echo(f"\nBIC is lowest with {best} states.{hint}")
+        if not table["converged"].all():
+            hint += " Some fits did not converge, so raise --max-iter before relying on that."
+        click.echo(f"\nBIC is lowest with {plural(best, 'state')}.{hint}")
 
 
 def _numbers(text: str) -> list[int]:

@@ -36,7 +36,7 @@ def search(
     is_given = model.has_tables or resumed is not None
     if options.starts or not explorer.groups:
         # Without hidden nodes one run is enough, unless zeros in the given tables hold it back.
-        has_zeros = (first[model.space.sticks_at_zero & model.space.free] < _NEARLY_ZERO).any()
+        has_zeros = (first[model.space.free & (model.space.lower == 0)] < _NEARLY_ZERO).any()
         count = options.starts or (2 if has_zeros else 1)
         starts = [first, *(model.space.start(rng) for _ in range(count - 1))]
         return explorer.best_of(explorer.each(lambda theta: explorer.run(theta).advance(), starts))
