@@ -50,13 +50,14 @@ class SeenCounts:
         self._values = np.concatenate([*(each.values[:, 0] for each in seen), [1.0]])
         weights = np.concatenate([*(each.weights for each in seen), [UNREACHED]])
         self._chances = weights / weights.sum()
-        self._mean = float(self._values @ self._chances)
-        self.scale = math.sqrt(self._mean) + _LEAST_SCALE
+        self.mean = float(self._values @ self._chances)
+        self.variance = float((self._values - self.mean) ** 2 @ self._chances)
+        self.scale = math.sqrt(self.mean) + _LEAST_SCALE
 
     def starting_means(self, rows: int, rng: np.random.Generator | None) -> Floats:
         """A little above counts that occur, since a mean of 0 could never grow."""
         if rng is None:
-            return np.full((rows, 1), self._mean)
+            return np.full((rows, 1), self.mean)
         drawn = rng.choice(self._values, (rows, 1), p=self._chances)
         return np.asarray(drawn + self.scale * rng.uniform(0.05, 0.5, drawn.shape))
 

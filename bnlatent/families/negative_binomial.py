@@ -19,7 +19,7 @@ _LEAST_DISPERSION = 1e-10  # stands for 0 in the formulas; no data tells it from
 _MOST_DISPERSION = 1e6  # at which all but one count in a million are 0
 _HALVINGS = 56  # of the logs of that range, down to rounding
 _STIRLING_DISPERSION = 1e-3  # below it the series is exact, and differences of gammas are not
-_STARTING_DISPERSIONS = (0.1, 1.0)  # EM changes one by a factor, so none starts near 0
+_LEAST_SHARE = 0.1  # of all the counts' dispersion, at a start: each setting's is mostly smaller
 _SOFT_EXCESS = 0.1  # of the variance over the mean; from less, EM would hardly move
 
 
@@ -131,11 +131,10 @@ class _MeansAndDispersions(Estimator):
 
     def start(self, rng: np.random.Generator | None) -> Floats:
         means = self._seen.starting_means(len(self.scale), rng)
-        least, most = _STARTING_DISPERSIONS
-        dispersions = (
-            np.full(means.shape, most) if rng is None else rng.uniform(least, most, means.shape)
-        )
-        return np.hstack([means, dispersions])
+        mean = self._seen.mean + _SOFT_EXCESS
+        pooled = max(self._seen.variance / mean - 1, _SOFT_EXCESS) / mean
+        shares = np.ones(means.shape) if rng is None else rng.uniform(_LEAST_SHARE, 1, means.shape)
+        return np.hstack([means, pooled * shares])
 
     def project(self, table: Floats) -> Floats | None:
         lower, upper = self.knowledge.lower, self.knowledge.upper
