@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnlatent.families.base import Family
-from bnlatent.families.estimator import UNREACHED
+from bnlatent.families.estimator import UNREACHED, Estimator
 from bnlatent.families.likelihood import Likelihood, Observations
 from bnlatent.families.shapes import Domain, Shape, refuse_rows
 from bnlatent.families.tables import moved_in_logs
@@ -60,6 +60,14 @@ class SeenCounts:
             return np.full((rows, 1), self.mean)
         drawn = rng.choice(self._values, (rows, 1), p=self._chances)
         return np.asarray(drawn + self.scale * rng.uniform(0.05, 0.5, drawn.shape))
+
+
+class CountEstimator(Estimator):
+    """For a table whose cells cannot be negative."""
+
+    def project(self, table: Floats) -> Floats | None:
+        lower, upper = self.knowledge.lower, self.knowledge.upper
+        return None if ((table < 0) & (lower == 0)).any() else np.clip(table, lower, upper)
 
 
 def not_counts(values: Floats) -> Bools:

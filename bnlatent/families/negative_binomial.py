@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnlatent.families.counts import Counts, SeenCounts, log_factorial
+from bnlatent.families.counts import CountEstimator, Counts, SeenCounts, log_factorial
 from bnlatent.families.estimator import LEAST_CASES, UNREACHED, Estimator, Update
 from bnlatent.families.likelihood import Likelihood, Observations
 from bnlatent.families.shapes import Knowledge, Shape
@@ -97,6 +97,7 @@ class _Chances(Likelihood):
 
     def __init__(self, shape: Shape, seen: Observations) -> None:
         base, self._offsets = seen.settings(shape)
+        # A complex number holds the pair, so that one pass of hashing finds the kinds.
         self._kind_of_row, kinds = pd.factorize(seen.values[:, 0] + 1j * base)
         self._counts, self._base = kinds.real, kinds.imag.astype(np.intp)
 
@@ -119,7 +120,7 @@ class _Chances(Likelihood):
         return np.column_stack(list(totals))
 
 
-class _MeansAndDispersions(Estimator):
+class _MeansAndDispersions(CountEstimator):
     """A dispersion's coordinate is its signed root, in which the Poisson is an ordinary optimum."""
 
     overhead = 1_000_000  # the bisection
@@ -135,10 +136,6 @@ class _MeansAndDispersions(Estimator):
         pooled = max(self._seen.variance / mean - 1, _SOFT_EXCESS) / mean
         shares = np.ones(means.shape) if rng is None else rng.uniform(_LEAST_SHARE, 1, means.shape)
         return np.hstack([means, pooled * shares])
-
-    def project(self, table: Floats) -> Floats | None:
-        lower, upper = self.knowledge.lower, self.knowledge.upper
-        return None if ((table < 0) & (lower == 0)).any() else np.clip(table, lower, upper)
 
     def softened(self, table: Floats, share: float) -> Floats:
         means, dispersions = _columns(table)
@@ -179,11 +176,8 @@ class _MeansAndDispersions(Estimator):
 
     def update(self, table: Floats, statistics: Floats) -> Update:
         """The best mean is the same at any dispersion, which is then found by bisection."""
-        totals, lower, upper = (
-            self.with_prior(table, statistics),
-            self.knowledge.lower,
-            self.knowledge.upper,
-        )
+        lower, upper = self.knowledge.lower, self.knowledge.upper
+        totals = self.with_prior(table, statistics)
         cases, events, _ = totals.T
         means = np.divide(events, cases, out=table[:, 0].copy(), where=cases > UNREACHED)
         means = np.clip(means, lower[:, 0], upper[:, 0])

@@ -4,7 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnlatent.families.counts import CountLikelihood, Counts, SeenCounts, log_factorial
+from bnlatent.families.counts import (
+    CountEstimator,
+    CountLikelihood,
+    Counts,
+    SeenCounts,
+    log_factorial,
+)
 from bnlatent.families.estimator import LEAST_CASES, UNREACHED, Estimator, Update
 from bnlatent.families.likelihood import Likelihood, Observations
 from bnlatent.families.shapes import Knowledge, Shape
@@ -42,7 +48,7 @@ def _natural_parameters(means: Floats) -> Floats:
     return np.hstack([-means, np.log(means)])
 
 
-class _Means(Estimator):
+class _Means(CountEstimator):
     """Its statistics are each row's cases and events."""
 
     def __init__(self, knowledge: Knowledge, seen: SeenCounts) -> None:
@@ -51,10 +57,6 @@ class _Means(Estimator):
 
     def start(self, rng: np.random.Generator | None) -> Floats:
         return self._seen.starting_means(len(self.scale), rng)
-
-    def project(self, table: Floats) -> Floats | None:
-        lower, upper = self.knowledge.lower, self.knowledge.upper
-        return None if ((table < 0) & (lower == 0)).any() else np.clip(table, lower, upper)
 
     def with_prior(self, table: Floats, statistics: Floats) -> Floats:
         prior, confidence = self.knowledge.prior, self.knowledge.confidence

@@ -16,7 +16,7 @@ from bnlatent.learning.run import Run
 from bnlatent.learning.zeros import without_new_zeros
 from bnlatent.network.network import BayesNet
 from bnlatent.network.node import BlockId
-from bnlatent.support.arrays import Floats
+from bnlatent.support.arrays import Floats, as_positions
 
 _SOFTENING = 1e-3  # a cell at zero could not leave it
 _GAIN_TO_COME = 1e-3  # which puts each estimate within a twentieth of its standard error
@@ -61,7 +61,7 @@ class _Part:
         merged, places = component.rows(network, rows)
         inference = ExactInference(Subject(network, merged, component.nodes))
         self._model = model = Model(network, inference, inference.graph, options.prior)
-        self._places, self._options = np.arange(len(merged))[places], options
+        self._places, self._options = as_positions(places, len(merged)), options
         groups = state_groups(network, model.layout, component.hidden)
         self._groups = [group for group in groups if not is_asymmetric(model, group)]
         self._before = model.space.given()

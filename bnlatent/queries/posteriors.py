@@ -18,7 +18,7 @@ from bnlatent.factors.structure import Slot
 from bnlatent.network.network import BayesNet
 from bnlatent.parameters.layout import theta_of
 from bnlatent.queries.impossible import impossible_row_error
-from bnlatent.support.arrays import Bools, Floats, Ints
+from bnlatent.support.arrays import Bools, Floats, Ints, as_positions
 from bnlatent.support.errors import BnlatentError, listing, warn
 from bnlatent.support.machine import in_parallel
 
@@ -113,12 +113,14 @@ def _by_component(
 
     def answer(component: Component) -> dict[str, Answer]:
         names = [name for name in component.nodes if name in names_wanted]
-        if not names and (method.name != "exact" or theta_of(network, component.nodes).all()):
+        if not names and method.name != "exact":
+            return {}
+        theta = theta_of(network, component.nodes)
+        if not names and theta.all():
             return {}  # nothing to report, and no zero to check the rows against
         merged, places = component.rows(network, rows)
-        theta = theta_of(network, component.nodes)
         inference = inference_for(Subject(network, merged, component.nodes), method, theta)
-        answers = ask(inference, theta, names, _spelled_out(places, len(merged)))
+        answers = ask(inference, theta, names, as_positions(places, len(merged)))
         return dict(zip(names, answers, strict=True))
 
     try:
@@ -126,10 +128,6 @@ def _by_component(
     except ImpossibleRowsError:
         raise impossible_row_error(network, rows, index, method) from None
     return {name: each for part in parts for name, each in part.items()}
-
-
-def _spelled_out(places: Ints | slice, count: int) -> Ints:
-    return np.arange(count)[places] if isinstance(places, slice) else places
 
 
 def _check_chains(name: str, disagreement: Floats, index: pd.Index) -> None:

@@ -16,3 +16,8 @@ BLANK = -1
 def code_type(states: int) -> np.dtype[Any]:
     """The narrowest signed type that holds the codes of this many states."""
     return np.min_scalar_type(-max(states, 1))
+
+
+def as_positions(places: Ints | slice, count: int) -> Ints:
+    """An index into so many items, as an array even where it is a slice."""
+    return np.arange(count)[places] if isinstance(places, slice) else places

@@ -44,7 +44,6 @@ from bnlatent.support.lanes import (
 
 TINY = 2.0**-800
 """Far enough above the least normal float, 2**-1022, that rescaling cannot take a cell below it."""
-LOG_TINY = math.log(TINY)
 
 _HUGE = 2.0**700
 """The largest safe ratio of flow to value. Below it, a floored cell's flow is under 2**-100."""
